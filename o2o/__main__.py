@@ -1,0 +1,4 @@
+from o2o.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The learning rules. An update takes tensors and returns tensors, and reads nothing on the host."""

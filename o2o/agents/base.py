@@ -1,0 +1,117 @@
+"""What every agent has: an actor, a critic with its target, and state that can be saved and handed over."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from o2o.agents.optimizer import Adam
+from o2o.agents.settings import ActorSettings, CriticSettings, Problem
+from o2o.errors import check_count, check_flag, check_number
+from o2o.nets.ensemble import Ensemble
+from o2o.nets.layers import Standardize
+from o2o.nets.policy import Actor
+from o2o.replay import Batch
+
+Metrics = dict[str, Tensor]
+
+
+class Agent(nn.Module, ABC):
+    """Built on its device and never moved. `state_dict` and `generator` together are its whole state."""
+
+    def __init__(
+        self,
+        *,
+        problem: Problem,
+        device: torch.device,
+        seed: int,
+        gamma: float,
+        batch_size: int,
+        critic_updates: int,
+        standardize_observations: bool,
+        critic: CriticSettings,
+        actor: ActorSettings,
+        critic_outputs: int = 1,
+    ) -> None:
+        super().__init__()
+        check_number("gamma", gamma, at_least=0, below=1)
+        check_count("batch_size", batch_size)
+        check_count("critic_updates", critic_updates)
+        check_flag("standardize_observations", standardize_observations)
+        self.problem, self.device, self.gamma = problem, device, gamma
+        self.batch_size, self.critic_updates = batch_size, critic_updates
+        self.critic_settings, self.actor_settings = critic, actor
+
+        # Weights are drawn on the CPU, so that a seed gives the same start on every device.
+        initializer = torch.Generator().manual_seed(seed)
+        noise_seed = int(torch.randint(2**62, (), generator=initializer))
+        self.generator = torch.Generator(device).manual_seed(noise_seed)
+
+        mean, std = problem.observation_mean, problem.observation_std
+        if not standardize_observations:
+            mean, std = torch.zeros_like(mean), torch.ones_like(std)
+        self.standardize = Standardize(mean, std).to(device)
+        self.actor = Actor(
+            observation_size=problem.observation_size,
+            action_size=problem.action_size,
+            hidden=actor.hidden,
+            generator=initializer,
+        ).to(device)
+        self.critic = self._build_critic(critic_outputs, initializer).to(device)
+        self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
+        self.actor_optimizer = Adam(self.actor.parameters(), actor.learning_rate)
+        self.critic_optimizer = Adam(self.critic.parameters(), critic.learning_rate)
+        self._target_parameters: list[Tensor] = list(self.target_critic.parameters())
+
+    def _build_critic(self, outputs: int, initializer: torch.Generator) -> Ensemble:
+        settings = self.critic_settings
+        scale, shift = 1.0, 0.0
+        if settings.output_scale is not None:
+            low, high = self.problem.value_range
+            scale, shift = settings.output_scale * (high - low or 1.0), (low + high) / 2
+        return Ensemble(
+            observation_size=self.problem.observation_size,
+            action_size=self.problem.action_size,
+            members=settings.members,
+            hidden=settings.hidden,
+            layer_norm=settings.layer_norm,
+            generator=initializer,
+            outputs=outputs,
+            output_scale=scale,
+            output_shift=shift,
+        )
+
+    def update(self, batches: Sequence[Batch]) -> Metrics:
+        """A critic update on each minibatch, then an actor update on the last."""
+        for raw in batches:
+            batch = raw._replace(
+                observation=self.standardize(raw.observation),
+                next_observation=self.standardize(raw.next_observation),
+            )
+            metrics = self.update_critic(batch)
+            self._move_target()
+        return metrics | self.update_actor(batch)
+
+    @abstractmethod
+    def update_critic(self, batch: Batch) -> Metrics: ...
+
+    @abstractmethod
+    def update_actor(self, batch: Batch) -> Metrics: ...
+
+    @torch.no_grad()
+    def _move_target(self) -> None:
+        torch._foreach_lerp_(self._target_parameters, self.critic_optimizer.trained, self.critic_settings.polyak)
+
+    @torch.no_grad()
+    def explore(self, observation: Tensor) -> Tensor:
+        """A sampled action [B, A] for each unstandardised observation."""
+        return self.actor(self.standardize(observation)).sample(1, self.generator)[0][0]
+
+    @torch.no_grad()
+    def take_over(self, pretrained: Mapping[str, Tensor]) -> None:
+        """Starts from the state of the offline agent. Extra critic outputs start as copies of its one."""
+        for name, tensor in self.state_dict().items():
+            if name in pretrained:
+                tensor.copy_(pretrained[name])

@@ -1,0 +1,89 @@
+"""Soft actor-critic over a Q-ensemble, with a max-target backup."""
+
+import math
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from o2o import losses
+from o2o.agents.base import Agent, Metrics
+from o2o.agents.optimizer import Adam
+from o2o.agents.settings import EntropySettings
+from o2o.errors import check_count
+from o2o.replay import Batch
+
+
+class Sampled(NamedTuple):
+    """Actions [N, B, A] and their log-densities [N, B]."""
+
+    actions: Tensor
+    log_density: Tensor
+
+
+class SAC(Agent):
+    def __init__(self, *, entropy: EntropySettings, sampled_actions: int, **settings: Any) -> None:
+        super().__init__(**settings)
+        check_count("sampled_actions", sampled_actions)
+        self.sampled_actions = sampled_actions
+        self.target_entropy = entropy.target_per_dimension * self.problem.action_size
+        self.log_alpha = nn.Parameter(torch.tensor(math.log(entropy.initial_weight), device=self.device))
+        self.alpha_optimizer = Adam([self.log_alpha], entropy.learning_rate)
+
+    @torch.no_grad()
+    def sample_actions(self, observation: Tensor) -> Sampled:
+        return Sampled(*self.actor(observation).sample(self.sampled_actions, self.generator))
+
+    def next_values(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Metrics]:
+        """The value [H, N, B] that each critic output bootstraps from, for each next action."""
+        return self.target_critic.score(batch.next_observation, next_actions).amin(1), {}
+
+    def actor_value(self, observation: Tensor, action: Tensor) -> tuple[Tensor, Metrics]:
+        """The value [B] that the actor maximises."""
+        return self.critic.values(observation, action).amin(0), {}
+
+    def values_and_penalty(self, batch: Batch, at_next: Sampled) -> tuple[Tensor, Tensor | float, Metrics]:
+        """Q [H, E, B] at the batch's actions, and a term to add to the critic's loss."""
+        return self.critic(batch.observation, batch.action.unsqueeze(0))[:, :, 0], 0.0, {}
+
+    def critic_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
+        at_next = self.sample_actions(batch.next_observation)
+        with torch.no_grad():
+            next_values, backup_metrics = self.next_values(batch, at_next.actions)
+            target = losses.td_target(batch.reward, batch.terminal, next_values.amax(1), self.gamma)
+        q, penalty, penalty_metrics = self.values_and_penalty(batch, at_next)
+        squared_error = (q - target.unsqueeze(1)).square().mean(-1)
+        mean, std = losses.mean_and_std(q.detach()[0])
+        metrics = {
+            "critic/td_loss": squared_error.detach()[0].mean(),
+            "critic/q": mean.mean(),
+            "critic/std": std.mean(),
+            "critic/target": target[0].mean(),
+        }
+        return squared_error.sum() + penalty, metrics | backup_metrics | penalty_metrics
+
+    def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
+        policy = self.actor(batch.observation)
+        actions, log_density = policy.sample(1, self.generator)
+        value, metrics = self.actor_value(batch.observation, actions[0])
+        entropy = -log_density.mean()
+        loss = -self.log_alpha.detach().exp() * entropy - value.mean()
+        if self.actor_settings.cloning_weight:
+            cloning = ((policy.mode() - batch.action).square().mean(-1) * batch.from_dataset).mean()
+            loss = loss + self.actor_settings.cloning_weight * cloning
+            metrics["actor/cloning_error"] = cloning.detach()
+        return loss, metrics | {"actor/loss": loss.detach(), "actor/entropy": entropy.detach()}
+
+    def alpha_loss(self, entropy: Tensor) -> Tensor:
+        return self.log_alpha * (entropy - self.target_entropy)
+
+    def update_critic(self, batch: Batch) -> Metrics:
+        loss, metrics = self.critic_loss(batch)
+        self.critic_optimizer.minimize(loss)
+        return metrics
+
+    def update_actor(self, batch: Batch) -> Metrics:
+        loss, metrics = self.actor_loss(batch)
+        self.actor_optimizer.minimize(loss)
+        self.alpha_optimizer.minimize(self.alpha_loss(metrics["actor/entropy"]))
+        return metrics | {"actor/alpha": self.log_alpha.detach().exp()}

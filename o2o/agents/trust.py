@@ -1,0 +1,58 @@
+"""Fine-tuning with the trust check: the frozen pretrained value where it holds, optimism elsewhere."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from o2o import losses
+from o2o.agents.base import Metrics
+from o2o.agents.calql import CalQL
+from o2o.agents.optimistic import OptimisticSAC
+from o2o.errors import check_choice, check_number
+from o2o.replay import Batch
+
+
+class TrustChecked(CalQL, OptimisticSAC):
+    """Cal-QL's penalty, with a gated value in the critic's target, the actor's objective, or both.
+
+    An ensemble that learns from the gated target comes to confirm the reference, however wrong it is. So
+    with `check="independent"` each member has a second output, which never bootstraps through the
+    reference, and the check reads that one. With `gate="actor"` no target is gated, and one output serves.
+    """
+
+    def __init__(self, *, beta: float, gate: str, check: str, **settings: Any) -> None:
+        check_number("beta", beta, at_least=0, allow_infinite=True)
+        check_choice("gate", gate, ("target", "actor", "both"))
+        check_choice("check", check, ("independent", "self"))
+        super().__init__(critic_outputs=2 if check == "independent" and gate != "actor" else 1, **settings)
+        self.beta, self.gate = beta, gate
+        self.reference = copy.deepcopy(self.target_critic)
+
+    def take_over(self, pretrained: Mapping[str, Tensor]) -> None:
+        super().take_over(pretrained)
+        self.reference.load_state_dict(self.critic.state_dict())
+
+    def gated_value(self, q: Tensor, reference_q: Tensor) -> tuple[Tensor, Tensor]:
+        """The value [N, B] and where it is the reference's, from two ensembles' [H, E, N, B]."""
+        reference = reference_q[0].mean(0)
+        trusted = losses.is_trusted(q.detach()[-1], reference.detach(), self.beta)
+        return torch.where(trusted, reference, losses.optimistic_value(q[0], self.value_range)), trusted
+
+    def next_values(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Metrics]:
+        q = self.target_critic.score(batch.next_observation, next_actions)
+        if self.gate == "actor":
+            return q.amin(1), {}
+        value, trusted = self.gated_value(q, self.reference.score(batch.next_observation, next_actions))
+        chosen = trusted.gather(0, value.argmax(0, keepdim=True))
+        return torch.cat([value.unsqueeze(0), q[1:].amin(1)]), {"trust/fraction": chosen.float().mean()}
+
+    def actor_value(self, observation: Tensor, action: Tensor) -> tuple[Tensor, Metrics]:
+        if self.gate == "target":
+            return super().actor_value(observation, action)
+        actions = action.unsqueeze(0)
+        value, trusted = self.gated_value(self.critic(observation, actions), self.reference(observation, actions))
+        name = "trust/fraction" if self.gate == "actor" else "trust/actor_fraction"
+        return value[0], {name: trusted.float().mean()}

@@ -1,0 +1,1 @@
+"""Finding, generating, reading and validating datasets."""

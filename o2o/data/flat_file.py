@@ -1,0 +1,93 @@
+"""Reads a flat HDF5 file in D4RL's layout."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from o2o.data.source import Description, Episode, as_column, open_hdf5, read_floats
+from o2o.errors import O2OError
+from o2o.tasks.task import Task
+
+REQUIRED = ("observations", "actions", "rewards", "terminals")
+OPTIONAL = ("timeouts", "next_observations")
+
+
+class FlatFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with open_hdf5(path) as file:
+            if missing := [name for name in REQUIRED if name not in file]:
+                raise O2OError(f"{path} is not in D4RL's layout: it lacks {', '.join(missing)}.")
+            notes = []
+            if "timeouts" not in file and "next_observations" not in file:
+                notes.append("The file has no timeouts, so episodes are cut at the environment's time limit.")
+            self.description = Description(
+                most_transitions=getattr(file["rewards"], "size", 0),
+                unnamed_observations=isinstance(file["observations"], h5py.Dataset),
+                notes=notes,
+            )
+
+    def files(self) -> list[Path]:
+        return [self.path]
+
+    def episodes(self, task: Task) -> Iterator[Episode]:
+        try:
+            columns = self._read(task)
+        except O2OError as error:
+            raise O2OError(f"In {self.path}, {error}.") from error
+        except (OSError, TypeError, ValueError) as error:
+            raise O2OError(f"Can't read {self.path}; it is damaged or not numeric: {error}") from error
+        for index, (start, stop) in enumerate(pairwise(_boundaries(columns, task.env.max_episode_steps))):
+            yield _episode(f"episode {index} (rows {start} to {stop - 1})", columns, start, stop)
+
+    def _read(self, task: Task) -> dict[str, NDArray]:
+        columns = {}
+        with open_hdf5(self.path) as file:
+            for name in (name for name in REQUIRED + OPTIONAL if name in file):
+                values = read_floats(file[name])
+                if name.endswith("observations"):
+                    values = task.observation.flatten(values)
+                elif isinstance(values, dict):
+                    raise O2OError(f"{name} is a group, where an array is needed")
+                elif name != "actions":
+                    values = as_column(name, values)
+                columns[name] = values
+        rows = len(columns["rewards"])
+        for name, values in columns.items():
+            if len(values) != rows:
+                raise O2OError(f"{name} has {len(values)} rows and rewards has {rows}")
+            if name in ("terminals", "timeouts") and len(odd := np.flatnonzero(~np.isin(values, (0, 1)))):
+                raise O2OError(f"{name} holds {values[odd[0]]} at row {odd[0]}, where 0 or 1 is needed")
+        return columns
+
+
+def _boundaries(columns: dict[str, NDArray], time_limit: int) -> list[int]:
+    """The first row of every episode, and the number of rows."""
+    ends = columns["terminals"] > 0
+    ends[-1:] = True
+    if "timeouts" in columns:
+        ends |= columns["timeouts"] > 0
+    elif "next_observations" in columns:
+        ends[:-1] |= (columns["next_observations"][:-1] != columns["observations"][1:]).any(axis=1)
+    else:
+        for start, stop in pairwise([0, *np.flatnonzero(ends) + 1]):
+            ends[start + time_limit - 1 : stop : time_limit] = True
+    return [0, *(np.flatnonzero(ends) + 1).tolist()]
+
+
+def _episode(name: str, columns: dict[str, NDArray], start: int, stop: int) -> Episode:
+    kept = stop
+    if "next_observations" in columns:
+        following = columns["next_observations"][start:stop]
+    elif columns["terminals"][stop - 1]:
+        # Nothing is bootstrapped from a terminal, so its own observation can stand in for the next.
+        following = columns["observations"][[*range(start + 1, stop), stop - 1]]
+    else:
+        following = columns["observations"][start + 1 : stop]
+        kept -= 1
+    observations, actions, rewards, terminals = (columns[field][start:kept] for field in REQUIRED)
+    return Episode(name, observations, following, actions, rewards, terminals, dropped_rows=stop - kept)

@@ -1,0 +1,98 @@
+"""From a task's settings to the task and its transitions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+
+from o2o.data import matching
+from o2o.data.cache import load_transitions
+from o2o.data.collect import CollectSettings, collect
+from o2o.data.locate import open_source
+from o2o.data.transitions import Transitions, size_in_bytes
+from o2o.errors import O2OError, check_count
+from o2o.tasks.environment import EnvRecipe, register_from, registered_spec
+from o2o.tasks.maze import check_cell, free_cells
+from o2o.tasks.task import RewardTransform, Task
+
+GENERATED = "generated"
+COPIES_IN_MEMORY = 2  # the arrays, and the replay buffer that is filled from them
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSettings:
+    """A named maze has a `goal` and a way to `collect` data. A custom task has neither."""
+
+    name: str
+    dataset: str | None
+    env_id: str | None
+    max_episode_steps: int | None
+    reward: RewardTransform
+    start: Any = None
+    goal: Any = None
+    collect: CollectSettings | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_episode_steps is not None:
+            check_count("task.max_episode_steps", self.max_episode_steps)
+
+    def maze_env(self) -> EnvRecipe:
+        """A named maze's environment, from the start cell to the goal cell."""
+        spec = registered_spec(str(self.env_id))
+        if "maze_map" not in spec.kwargs or spec.kwargs["reward_type"] != "sparse":
+            raise O2OError(f"task={self.name} needs a sparse maze; use task=custom for {self.env_id}.")
+        free = free_cells(spec.kwargs["maze_map"])
+        options = {"goal_cell": list(check_cell("task.goal", self.goal, free))}
+        if self.start is not None:
+            options["reset_cell"] = list(check_cell("task.start", self.start, set(free) - {tuple(self.goal)}))
+        return EnvRecipe(
+            id=spec.id,
+            max_episode_steps=self.max_episode_steps or spec.max_episode_steps or 0,
+            kwargs={"continuing_task": False},
+            reset_options=options,
+        )
+
+    def generate(self) -> str:
+        """The Minari id of this task's generated data, made now if need be."""
+        if self.collect is None:
+            raise O2OError(f"Only the maze tasks can generate data, and task={self.name} is not one.")
+        env = self.maze_env()
+        # The evaluation's cells and time limit are no part of the data.
+        limit = registered_spec(env.id).max_episode_steps or 0
+        return collect(self.name, EnvRecipe(id=env.id, max_episode_steps=limit, kwargs=env.kwargs), self.collect)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    name: str  # a Minari id or a path
+    task: Task
+    transitions: Transitions
+    notes: list[str]
+
+
+def load_dataset(settings: TaskSettings) -> Dataset:
+    if not settings.dataset:
+        raise O2OError(f"task={settings.name} needs task.dataset: a Minari id or folder, or a flat HDF5 file.")
+    maze = settings.maze_env() if settings.collect else None
+    env_id = register_from(settings.env_id) if settings.env_id else None
+    name = settings.generate() if settings.dataset == GENERATED else str(settings.dataset)
+    source = open_source(name, can_generate=maze is not None)
+    data = source.description
+
+    matching.check_supported(data)
+    if maze:
+        matching.check_named_maze(maze, data)
+    env = maze or matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
+    task = Task.probe(env, settings.reward, matching.reference_returns(env, data))
+    matching.check_spaces(task, data)
+    check_fits_in_memory(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
+
+    transitions = load_transitions(source, task)
+    repairs = [f"{count:,} {what}." for what, count in transitions.repairs.items()]
+    return Dataset(name=name, task=task, transitions=transitions, notes=matching.notes_on(task, data) + repairs)
+
+
+def check_fits_in_memory(what: str, needed: int) -> None:
+    available = psutil.virtual_memory().available
+    if needed > available:
+        raise O2OError(f"{what} needs {needed / 1e9:,.1f} GB of memory, and {available / 1e9:.1f} GB is free.")

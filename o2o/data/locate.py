@@ -1,0 +1,80 @@
+"""From what the user typed for `task.dataset` to files on this machine."""
+
+import re
+from pathlib import Path
+
+import minari
+from minari.dataset.minari_dataset import DATASET_ID_RE
+from minari.storage import get_dataset_path
+
+from o2o.data.flat_file import FlatFile
+from o2o.data.locks import bookkeeping_path, dataset_lock
+from o2o.data.minari_folder import MinariFolder
+from o2o.data.source import Source
+from o2o.errors import O2OError, did_you_mean
+
+LEGACY_NAMES = {
+    r"antmaze-(umaze(?:-diverse)?|(?:medium|large)-(?:play|diverse))-v\d": r"D4RL/antmaze/\1-v1",
+    r"maze2d-(umaze|medium|large)-v\d": r"D4RL/pointmaze/\1-v2",
+}
+
+
+def refuse_legacy_name(name: str) -> None:
+    for pattern, replacement in LEGACY_NAMES.items():
+        if match := re.fullmatch(pattern, name):
+            raise O2OError(
+                f"{name} is a legacy D4RL name. Minari's counterpart is {match.expand(replacement)}, but its "
+                "data and simulator differ, so scores on the two can't be compared."
+            )
+
+
+def open_source(dataset: str, *, can_generate: bool) -> Source:
+    """Opens a path, or a Minari id, which is downloaded if it is not here."""
+    path = Path(dataset).expanduser()
+    if path.exists():
+        return _open_path(path)
+    if not DATASET_ID_RE.match(dataset):
+        raise O2OError(f"task.dataset={dataset}: no such file or folder.")
+    if not re.search(r"-v\d+$", dataset):
+        raise O2OError(
+            f"task.dataset={dataset} is not a file or folder, and a Minari id needs a version, as in "
+            f"D4RL/antmaze/umaze-v1.{did_you_mean(dataset, ['generated'])}"
+        )
+    if not _is_local(dataset):
+        refuse_legacy_name(dataset)
+        _download(dataset, can_generate)
+    return _open_path(get_dataset_path(dataset))
+
+
+def _open_path(path: Path) -> Source:
+    if path.is_file() and path.name not in ("main_data.hdf5", "metadata.json"):
+        return FlatFile(path)
+    folder = path.parent if path.is_file() else path
+    for candidate in (folder / "data", folder):
+        if (candidate / "metadata.json").is_file():
+            return MinariFolder(candidate)
+    raise O2OError(f"{path} is not a Minari dataset: it has no data/metadata.json.")
+
+
+def _is_local(dataset_id: str) -> bool:
+    present = get_dataset_path(dataset_id).joinpath("data", "metadata.json").exists()
+    return present and not bookkeeping_path(dataset_id, ".unfinished").exists()
+
+
+def _download(dataset_id: str, can_generate: bool) -> None:
+    with dataset_lock(dataset_id):
+        if _is_local(dataset_id):
+            return
+        # Minari takes any folder for a finished download, even one that was cut off.
+        marker = bookkeeping_path(dataset_id, ".unfinished")
+        marker.touch()
+        print(f"Downloading {dataset_id} to {get_dataset_path()}", flush=True)
+        try:
+            minari.download_dataset(dataset_id, force_download=True)
+        except Exception as error:  # each remote's client raises its own kinds
+            if not get_dataset_path(dataset_id).exists():
+                marker.unlink()
+            advice = " To train on data generated here instead, pass task.dataset=generated." * can_generate
+            cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+            raise O2OError(f"The download of {dataset_id} failed: {cause}.{advice}") from error
+        marker.unlink()

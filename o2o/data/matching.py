@@ -1,0 +1,119 @@
+"""Chooses the environment for a dataset, and refuses a pair that doesn't belong together."""
+
+from typing import Any
+
+import numpy as np
+
+from o2o.data.source import Description, StoredSpec
+from o2o.errors import O2OError
+from o2o.tasks.environment import EnvRecipe, is_maze, registered_spec
+from o2o.tasks.maze import wall_mask
+from o2o.tasks.spaces import ActionBounds, ObservationLayout
+from o2o.tasks.task import Task
+
+ENDLESS = 1_000_000  # the limit under which PointMaze data is collected as one long run
+
+
+def _maze_map(spec: StoredSpec, default: Any) -> Any:
+    return spec.kwargs.get("maze_map") or default
+
+
+def _same_walls(first: Any, second: Any) -> bool:
+    return np.array_equal(wall_mask(first), wall_mask(second))
+
+
+def _walls_differ(data: Description, default: Any) -> bool:
+    if not (data.collection_env and data.evaluation_env):
+        return False
+    return not _same_walls(_maze_map(data.collection_env, default), _maze_map(data.evaluation_env, default))
+
+
+def _robot(env_id: str) -> str:
+    return env_id.partition("_")[0]
+
+
+def check_named_maze(env: EnvRecipe, data: Description) -> None:
+    """A named task brings its own environment, so the data must come from the same robot and walls."""
+    stored = data.collection_env
+    if stored is None:
+        return
+    if _robot(stored.id) != _robot(env.id):
+        raise O2OError(f"The data comes from {stored.id}, but the task runs {env.id}. Use task=custom.")
+    collected_in = stored.kwargs.get("maze_map") or registered_spec(stored.id).kwargs["maze_map"]
+    if not _same_walls(collected_in, registered_spec(env.id).kwargs["maze_map"]):
+        raise O2OError(
+            f"The data was collected between other walls than those of {env.id}. "
+            "Choose the task that matches it, or task=custom."
+        )
+
+
+def recipe_for_custom(env_id: str | None, limit: int | None, data: Description) -> EnvRecipe:
+    """The data's evaluation environment, or else its collection one, unless the user names another."""
+    stored = [spec for spec in (data.evaluation_env, data.collection_env) if spec and env_id in (None, spec.id)]
+    if env_id is None:
+        if not stored:
+            raise O2OError("The dataset doesn't name its environment. Pass task.env_id, such as Hopper-v5.")
+        env_id = stored[0].id
+    registered = registered_spec(env_id)
+    kwargs = dict(stored[0].kwargs) if stored else {}
+    limits = [spec.max_episode_steps for spec in stored] + [registered.max_episode_steps]
+    if is_maze(env_id):
+        limits = [steps for steps in limits if steps != ENDLESS]
+        walls = registered.kwargs["maze_map"]
+        if data.collection_env and stored and _walls_differ(data, walls):
+            kwargs["maze_map"] = _maze_map(data.collection_env, walls)
+        if (registered.kwargs | kwargs).get("reward_type", "sparse") == "sparse":
+            kwargs["continuing_task"] = False
+    limit = limit or next(filter(None, limits), None)
+    if limit is None:
+        raise O2OError(f"{env_id} has no time limit, so evaluation might never end. Set task.max_episode_steps.")
+    return EnvRecipe(id=env_id, max_episode_steps=limit, kwargs=kwargs)
+
+
+def reference_returns(env: EnvRecipe, data: Description) -> list[float] | None:
+    """Minari's reference scores are sums over an episode: they hold only where they were measured."""
+    measured_in = data.evaluation_env or data.collection_env
+    if env.is_maze or measured_in is None or len(set(data.reference_returns or ())) < 2:
+        return None
+    same = (measured_in.id, measured_in.max_episode_steps) == (env.id, env.max_episode_steps)
+    return data.reference_returns if same else None
+
+
+def check_supported(data: Description) -> None:
+    """Refuses discrete actions and images before any environment is built."""
+    if data.action_space is not None:
+        ActionBounds.of(data.action_space)
+    if data.observation_space is not None:
+        ObservationLayout.of(data.observation_space)
+
+
+def check_spaces(task: Task, data: Description) -> None:
+    if data.unnamed_observations and task.env.id.startswith("AntMaze"):
+        raise O2OError(
+            "Legacy D4RL AntMaze files are not supported: they come from another robot and frame than "
+            f"{task.env.id}. Use Minari's D4RL/antmaze datasets."
+        )
+    if data.observation_space is not None:
+        stored = ObservationLayout.of(data.observation_space)
+        if stored.parts != task.observation.parts:
+            raise O2OError(f"The data's observations are {stored}, but {task.env.id} has {task.observation}.")
+    if data.action_space is not None:
+        bounds, own = ActionBounds.of(data.action_space), task.action
+        if bounds.size != own.size or not np.allclose([bounds.low, bounds.high], [own.low, own.high]):
+            raise O2OError(
+                f"The data's actions lie in {bounds.low} to {bounds.high}, "
+                f"but those of {task.env.id} in {own.low} to {own.high}."
+            )
+
+
+def notes_on(task: Task, data: Description) -> list[str]:
+    """Where the environment that runs is not the one that the dataset records."""
+    notes = list(data.notes)
+    if task.env.is_maze and _walls_differ(data, registered_spec(task.env.id).kwargs["maze_map"]):
+        notes.append("The stored evaluation maze has other walls than the data; using the collection walls.")
+    if stored := data.collection_env:
+        if stored.wrappers:
+            notes.append(f"Recorded wrappers are not applied: {', '.join(stored.wrappers)}.")
+        if stored.id != task.env.id and not task.env.is_maze:
+            notes.append(f"The data was collected in {stored.id}; running {task.env.id}.")
+    return notes

@@ -1,0 +1,125 @@
+"""Reads a Minari dataset without `minari.load_dataset`, which may call functions that the metadata names."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from minari.dataset._storages import get_minari_storage
+from minari.serialization import deserialize_space
+
+from o2o.data.source import Description, Episode, StoredSpec, as_column, open_hdf5, read_floats
+from o2o.errors import O2OError, check_choice, check_count
+from o2o.tasks.task import Task
+
+FIELDS = ("observations", "actions", "rewards", "terminations")
+
+
+class MinariFolder:
+    def __init__(self, path: Path) -> None:
+        """`path` is the folder that holds `metadata.json`."""
+        self.path = path
+        file = path / "metadata.json"
+        try:
+            metadata = json.loads(file.read_bytes())
+            self._format = metadata.get("data_format", "hdf5")
+            self._episode_count = metadata["total_episodes"]
+            self.description = _describe(metadata)
+        except KeyError as error:
+            raise O2OError(f"{file} lacks the entry {error}.") from error
+        except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
+            raise O2OError(f"{file} is not valid Minari metadata: {error}") from error
+        check_choice(f"data_format in {file}", self._format, ("hdf5", "arrow", "parquet"))
+        check_count(f"total_episodes in {file}", self._episode_count)
+        check_count(f"total_steps in {file}", self.description.most_transitions)
+
+    def files(self) -> list[Path]:
+        return sorted(path for path in self.path.rglob("*") if path.is_file())
+
+    def episodes(self, task: Task) -> Iterator[Episode]:
+        with self._open_hdf5() if self._format == "hdf5" else self._open_arrow(task) as read:
+            for index in range(self._episode_count):
+                name = f"episode {index}"
+                try:
+                    yield _align(name, read(index), task)
+                except O2OError as error:
+                    raise O2OError(f"In {name} of {self.path}, {error}.") from error
+                except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
+                    raise O2OError(f"Can't read {name} of {self.path}; it is damaged or missing: {error}") from error
+
+    @contextmanager
+    def _open_hdf5(self) -> Iterator[Callable[[int], dict[str, Any]]]:
+        with open_hdf5(self.path / "main_data.hdf5") as file:
+            if len(file) != self._episode_count:
+                raise O2OError(f"{self.path} holds {len(file)} episodes; its metadata says {self._episode_count}.")
+
+            def read(index: int) -> dict[str, Any]:
+                # Minari's own reader also decodes `infos`, which takes most of its time.
+                group = file[f"episode_{index}"]
+                return {name: read_floats(group[name]) for name in FIELDS}
+
+            yield read
+
+    @contextmanager
+    def _open_arrow(self, task: Task) -> Iterator[Callable[[int], dict[str, Any]]]:
+        spaces: list[gym.Space | None] = [self.description.observation_space, self.description.action_space]
+        if any(space is None for space in spaces):
+            with task.env.make() as env:
+                spaces = [env.observation_space, env.action_space]
+        storage = get_minari_storage(self._format)(self.path, *spaces)  # type: ignore[arg-type]
+
+        def read(index: int) -> dict[str, Any]:
+            episode = next(iter(storage.get_episodes([index])))
+            # These formats pad every column to the observations' length, which hides a missing observation.
+            steps = next(iter(storage.get_episode_metadata([index])))["total_steps"]
+            if steps != len(episode["rewards"]):
+                raise O2OError(_misaligned(steps, len(episode["rewards"]) + 1))
+            return episode
+
+        yield read
+
+
+def _misaligned(actions: int, observations: int) -> str:
+    return f"there are {actions} actions and {observations} observations, where {actions + 1} are needed"
+
+
+def _align(name: str, stored: dict[str, Any], task: Task) -> Episode:
+    observations = task.observation.flatten(stored["observations"])
+    actions = np.asarray(stored["actions"], dtype=np.float32)
+    if len(observations) != len(actions) + 1:
+        raise O2OError(_misaligned(len(actions), len(observations)))
+    rewards = as_column("rewards", np.asarray(stored["rewards"], dtype=np.float32))
+    terminations = as_column("terminations", np.asarray(stored["terminations"], dtype=np.float32))
+    return Episode(name, observations[:-1], observations[1:], actions, rewards, terminations)
+
+
+def _stored_spec(text: str | None) -> StoredSpec | None:
+    if text is None:
+        return None
+    spec = json.loads(text)
+    limit = spec.get("max_episode_steps")
+    return StoredSpec(
+        id=str(spec["id"]),
+        kwargs={key: value for key, value in (spec.get("kwargs") or {}).items() if key != "render_mode"},
+        max_episode_steps=None if limit is None else int(limit),  # old copies hold a float
+        wrappers=[str(wrapper["name"]) for wrapper in spec.get("additional_wrappers") or []],
+    )
+
+
+def _describe(metadata: dict[str, Any]) -> Description:
+    observation_space, action_space = (
+        deserialize_space(metadata[key]) if metadata.get(key) else None
+        for key in ("observation_space", "action_space")
+    )
+    references = [metadata.get("ref_min_score"), metadata.get("ref_max_score")]
+    return Description(
+        most_transitions=metadata["total_steps"],
+        collection_env=_stored_spec(metadata.get("env_spec")),
+        evaluation_env=_stored_spec(metadata.get("eval_env_spec")),
+        observation_space=observation_space,
+        action_space=action_space,
+        reference_returns=None if None in references else np.array(references, dtype=float).tolist(),
+    )

@@ -1,0 +1,59 @@
+"""The equations, as pure functions.
+
+Shapes name E ensemble members, N candidate actions and B transitions. Leading axes broadcast.
+"""
+
+import torch
+from torch import Tensor
+
+
+def td_target(reward: Tensor, terminal: Tensor, next_value: Tensor, gamma: float) -> Tensor:
+    """r + γ(1 − d)·v, where d is 1 at a true terminal and never at a time limit."""
+    return reward + gamma * (1 - terminal) * next_value
+
+
+def mean_and_std(q: Tensor) -> tuple[Tensor, Tensor]:
+    """Mean and sample standard deviation over the members of `q` [E, ...]."""
+    mean = q.mean(0)
+    variance = (q - mean).square().sum(0) / (len(q) - 1)
+    # The floor keeps the root's gradient finite where members agree, and leaves β = 0 nothing to trust.
+    return mean, variance.clamp_min(1e-12).sqrt()
+
+
+def optimistic_value(q: Tensor, value_range: Tensor) -> Tensor:
+    """μ + σ of `q` [E, ...], clipped to the range that returns can take."""
+    mean, std = mean_and_std(q)
+    return (mean + std).clamp(value_range[0], value_range[1])
+
+
+def is_trusted(q: Tensor, reference: Tensor, beta: float) -> Tensor:
+    """Whether [μ − σ, μ + σ] of `q` [E, ...] lies inside [reference − β/2, reference + β/2]."""
+    mean, std = mean_and_std(q)
+    return (mean - reference).abs() + std <= beta / 2
+
+
+def candidate_logits(q: Tensor, floor: Tensor, log_density: Tensor, temperature: float) -> Tensor:
+    """(max(q, floor) − ℓ) / T for candidates [..., N, B]."""
+    return (torch.maximum(q, floor) - log_density) / temperature
+
+
+def soft_maximum(logits: Tensor, temperature: float) -> Tensor:
+    """T·logsumexp over the candidates of `logits` [..., N, B]. Nothing divides by N."""
+    return temperature * logits.logsumexp(-2)
+
+
+def draw_candidate(logits: Tensor, unfloored: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
+    """An index and a weight [..., B] such that weight·∇q[index] is unbiased for the soft maximum's gradient.
+
+    That gradient is the softmax-weighted sum of the unfloored candidates' gradients. `uniform` holds
+    draws from [0, 1): inverting the distribution function needs no host read, unlike `multinomial`.
+    """
+    cumulative = (logits.softmax(-2) * unfloored).cumsum(-2)
+    weight = cumulative[..., -1, :]
+    index = (cumulative <= (uniform * weight).unsqueeze(-2)).sum(-2)
+    return index.clamp_max(logits.shape[-2] - 1), weight
+
+
+def conservative_gap(soft_max: Tensor, data_q: Tensor, lowest: float) -> Tensor:
+    """Δ: how far the candidates' soft maximum lies above the data's value, averaged over the batch."""
+    return (soft_max - data_q).clamp_min(lowest).mean(-1)

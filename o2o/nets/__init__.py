@@ -1,0 +1,1 @@
+"""The batched Q-ensemble and the policy."""

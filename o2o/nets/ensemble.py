@@ -1,0 +1,99 @@
+"""A Q-ensemble with stacked weights. Members share no layer: their disagreement is the signal."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from o2o.nets.layers import orthogonal_weights, register
+
+# On the CPU, activations larger than this many floats leave the cache, and one big pass loses to many small.
+CPU_BLOCK_FLOATS = 1 << 18
+
+
+class Ensemble(nn.Module):
+    """E members with H outputs each. Values come back as [H, E, N, B] for N actions at each of B states."""
+
+    output_affine: Tensor
+
+    def __init__(
+        self,
+        *,
+        observation_size: int,
+        action_size: int,
+        members: int,
+        hidden: Sequence[int],
+        layer_norm: bool,
+        generator: torch.Generator,
+        outputs: int = 1,
+        output_scale: float = 1.0,
+        output_shift: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.members, self.outputs = members, outputs
+        self._widest = max(hidden)
+        sizes = [observation_size + action_size, *hidden, 1]
+        drawn = [orthogonal_weights(sizes, generator) for _ in range(members)]
+        weights = [torch.stack(layer) for layer in zip(*drawn, strict=True)]
+        weights[-1] = weights[-1].repeat(1, 1, outputs)
+        self.weights = register(self, "weight", weights)
+        self.biases = register(self, "bias", [torch.zeros(members, 1, w.shape[-1]) for w in weights])
+        normed = hidden if layer_norm else []
+        self.norm_gains = register(self, "norm_gain", [torch.ones(members, 1, n) for n in normed])
+        self.norm_biases = register(self, "norm_bias", [torch.zeros(members, 1, n) for n in normed])
+        self.register_buffer("output_affine", torch.tensor([output_scale, output_shift]))
+
+    def forward(self, observation: Tensor, actions: Tensor) -> Tensor:
+        """One batched pass. `actions` is [N, B, A], or [E, N, B, A] to give each member its own."""
+        inputs = _join(observation, actions).expand(self.members, -1, -1)
+        return self._as_values(_run(inputs, *self._layers()), len(observation))
+
+    def values(self, observation: Tensor, action: Tensor) -> Tensor:
+        """The first output for one action [B, A] per state, as [E, B]."""
+        return self(observation, action.unsqueeze(0))[0, :, 0]
+
+    @torch.no_grad()
+    def score(self, observation: Tensor, actions: Tensor, members: Tensor | None = None) -> Tensor:
+        """`forward` without gradient, for many actions [N, B, A], optionally by some `members` only."""
+        inputs = _join(observation, actions)
+        layers = self._layers()
+        if members is not None:
+            layers = [[tensor.index_select(0, members) for tensor in group] for group in layers]
+        count = len(layers[0][0])
+        if inputs.is_cuda or count * len(inputs) * self._widest <= CPU_BLOCK_FLOATS:
+            return self._as_values(_run(inputs.expand(count, -1, -1), *layers), len(observation))
+        blocks = inputs.split(max(1, CPU_BLOCK_FLOATS // self._widest))
+        outputs = []
+        for member in range(count):
+            own = [[tensor[member] for tensor in group] for group in layers]
+            outputs += [_run(block, *own) for block in blocks]
+        return self._as_values(torch.cat(outputs).view(count, len(inputs), -1), len(observation))
+
+    def _layers(self) -> Sequence[Sequence[Tensor]]:
+        return self.weights, self.biases, self.norm_gains, self.norm_biases
+
+    def _as_values(self, raw: Tensor, states: int) -> Tensor:
+        scale, shift = self.output_affine
+        return torch.addcmul(shift, raw, scale).permute(2, 0, 1).unflatten(-1, (-1, states))
+
+
+def _join(observation: Tensor, actions: Tensor) -> Tensor:
+    return torch.cat([observation.expand(*actions.shape[:-1], -1), actions], -1).flatten(-3, -2)
+
+
+def _run(
+    x: Tensor,
+    weights: Sequence[Tensor],
+    biases: Sequence[Tensor],
+    norm_gains: Sequence[Tensor],
+    norm_biases: Sequence[Tensor],
+) -> Tensor:
+    """The layers of all members on [E, rows, inputs], or of one on [rows, inputs]."""
+    affine = torch.baddbmm if x.dim() == 3 else torch.addmm
+    for index in range(len(weights) - 1):
+        x = affine(biases[index], x, weights[index])
+        if norm_gains:
+            x = torch.addcmul(norm_biases[index], functional.layer_norm(x, x.shape[-1:]), norm_gains[index])
+        x = x.relu_()
+    return affine(biases[-1], x, weights[-1])

@@ -1,0 +1,43 @@
+"""Parts that the critic and the policy share."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+HIDDEN_GAIN = math.sqrt(2)
+OUTPUT_GAIN = 0.01
+
+
+def orthogonal_weights(sizes: Sequence[int], generator: torch.Generator) -> list[Tensor]:
+    """One [inputs, outputs] matrix for each layer of a ReLU network."""
+    gains = [HIDDEN_GAIN] * (len(sizes) - 2) + [OUTPUT_GAIN]
+    return [
+        nn.init.orthogonal_(torch.empty(shape), gain, generator=generator)
+        for shape, gain in zip(pairwise(sizes), gains, strict=True)
+    ]
+
+
+def register(module: nn.Module, name: str, tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
+    """Registers numbered parameters. A plain tuple is far quicker to walk than a `ParameterList`."""
+    parameters = tuple(nn.Parameter(tensor) for tensor in tensors)
+    for index, parameter in enumerate(parameters):
+        module.register_parameter(f"{name}{index}", parameter)
+    return parameters
+
+
+class Standardize(nn.Module):
+    """(x − mean) / std, with fixed statistics."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, mean: Tensor, std: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("mean", mean.clone())
+        self.register_buffer("std", std.clone())
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x - self.mean) / self.std

@@ -1,0 +1,1 @@
+"""Environments, with the observation order, reward transform, termination and score that belong to them."""

@@ -1,0 +1,73 @@
+"""Environments as plain data, built from registered ids only."""
+
+import contextlib
+import copy
+import importlib
+import io
+import tempfile
+from dataclasses import dataclass, field
+from typing import Any
+from unittest import mock
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
+
+from o2o.errors import O2OError, did_you_mean
+
+# The import registers the mazes, and prints a notice about unrelated environments.
+with contextlib.redirect_stderr(io.StringIO()):
+    import gymnasium_robotics  # noqa: F401
+
+
+def register_from(env_id: str) -> str:
+    """Imports the module of a `module:Env-v0` that the user typed, and returns the bare id."""
+    module, _, name = str(env_id).rpartition(":")
+    if module:
+        try:
+            importlib.import_module(module)
+        except ImportError as error:
+            raise O2OError(f"Can't import {module} for {env_id}: {error}. Is it on PYTHONPATH?") from error
+    return name
+
+
+def registered_spec(env_id: str) -> EnvSpec:
+    # Unlike `gym.make`, a look-up in the registry never imports a module that the id names.
+    if env_id not in gym.registry:
+        raise O2OError(
+            f"The environment {env_id} is not registered.{did_you_mean(env_id, list(gym.registry))} "
+            "Name an environment of your own as module:Env-v0."
+        )
+    return gym.registry[env_id]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvRecipe:
+    id: str
+    max_episode_steps: int
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    reset_options: dict[str, Any] | None = None
+
+    @property
+    def is_maze(self) -> bool:
+        return is_maze(self.id)
+
+    def make(self, **overrides: Any) -> gym.Env:
+        spec = registered_spec(self.id)
+        with contextlib.ExitStack() as stack:
+            if self.is_maze:
+                # A maze leaves behind an XML file named by the clock, which parallel jobs could share.
+                private = stack.enter_context(tempfile.TemporaryDirectory())
+                stack.enter_context(mock.patch.object(tempfile, "tempdir", private))
+            try:
+                return gym.make(
+                    spec,
+                    max_episode_steps=self.max_episode_steps,
+                    disable_env_checker=True,
+                    **copy.deepcopy(self.kwargs) | overrides,
+                )
+            except (gym.error.Error, ImportError, OSError, TypeError, ValueError) as error:
+                raise O2OError(f"Can't build the environment {self.id}: {error}") from error
+
+
+def is_maze(env_id: str) -> bool:
+    return str(registered_spec(env_id).entry_point).startswith("gymnasium_robotics.envs.maze")
