@@ -1,1 +1,20 @@
 """Offline-to-online reinforcement learning."""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "train": "o2o.cli.train",
+    "collect": "o2o.cli.collect",
+    "evaluate": "o2o.cli.eval",
+    "load_policy": "o2o.training.trained",
+    "O2OError": "o2o.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on use, so that worker processes and `o2o --help` don't import torch.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'o2o' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -43,6 +44,7 @@ class Agent(nn.Module, ABC):
         self.problem, self.device, self.gamma = problem, device, gamma
         self.batch_size, self.critic_updates = batch_size, critic_updates
         self.critic_settings, self.actor_settings = critic, actor
+        self._standardizes = standardize_observations
 
         # Weights are drawn on the CPU, so that a seed gives the same start on every device.
         initializer = torch.Generator().manual_seed(seed)
@@ -82,6 +84,18 @@ class Agent(nn.Module, ABC):
             output_scale=scale,
             output_shift=shift,
         )
+
+    def architecture(self) -> dict[str, Any]:
+        """The settings that give the weights their meaning. Taking over needs the same ones."""
+        return {
+            "gamma": self.gamma,
+            "standardize_observations": self._standardizes,
+            "actor.hidden": list(self.actor_settings.hidden),
+            "critic.members": self.critic_settings.members,
+            "critic.hidden": list(self.critic_settings.hidden),
+            "critic.layer_norm": self.critic_settings.layer_norm,
+            "critic.output_scale": self.critic_settings.output_scale,
+        }
 
     def update(self, batches: Sequence[Batch]) -> Metrics:
         """A critic update on each minibatch, then an actor update on the last."""

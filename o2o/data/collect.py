@@ -4,11 +4,11 @@ import itertools
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import joblib
 import minari
 import xxhash
 from minari.data_collector import EpisodeBuffer
@@ -23,11 +23,12 @@ from o2o.errors import O2OError, check_count, check_number
 from o2o.files import staging_folder, write_text
 from o2o.tasks.environment import EnvRecipe, registered_spec
 from o2o.tasks.maze import Cell, check_cell, free_cells, routes_to
+from o2o.workers import Workers
 
 NAMESPACE = "o2o"
 GENERATOR_VERSION = 0  # raise it with any change to the data that given settings produce
 EPISODES_PER_JOB = 8
-LEAST_STEPS_PER_WORKER = 20_000  # less is done sooner than a process starts
+LEAST_PARALLEL_STEPS = 20_000  # less is done before the processes have started
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +72,7 @@ def _chosen(name: str, cells: list[Any] | None, free: list[Cell]) -> list[Cell]:
     return sorted({check_cell(f"task.collect.{name}", cell, free) for cell in cells})
 
 
-def collect(name: str, env: EnvRecipe, settings: CollectSettings) -> str:
+def collect(name: str, env: EnvRecipe, settings: CollectSettings, workers: int | None) -> str:
     """The Minari id of the dataset that these settings describe, generating it if it isn't there yet."""
     plan = settings.plan(env)
     identity = json.dumps([asdict(plan), settings.steps, version("mujoco")], sort_keys=True)
@@ -80,22 +81,21 @@ def collect(name: str, env: EnvRecipe, settings: CollectSettings) -> str:
     if not folder.exists():
         with dataset_lock(dataset_id):
             if not folder.exists():
-                _write(folder, dataset_id, plan, settings)
+                _write(folder, dataset_id, plan, settings, workers)
     return dataset_id
 
 
-def _episodes(plan: RolloutPlan, steps: int) -> Iterator[EpisodeBuffer]:
+def _episodes(plan: RolloutPlan, steps: int, processes: int | None) -> Iterator[EpisodeBuffer]:
     """Whole episodes, in order, until they hold `steps` transitions."""
-    workers = max(1, min(joblib.cpu_count(), steps // LEAST_STEPS_PER_WORKER))
     chunks = (range(first, first + EPISODES_PER_JOB) for first in itertools.count(0, EPISODES_PER_JOB))
     with (
-        joblib.Parallel(n_jobs=workers, backend="loky") as parallel,
+        Workers(processes if steps >= LEAST_PARALLEL_STEPS else 1) as workers,
         tqdm(total=steps, desc="generating data", unit="step", unit_scale=True, disable=None) as bar,
     ):
         collected = 0
         while True:
-            jobs = [joblib.delayed(roll_out)(plan, chunk) for chunk in itertools.islice(chunks, workers)]
-            for episode in itertools.chain.from_iterable(parallel(jobs)):
+            results = workers.map(partial(roll_out, plan), itertools.islice(chunks, 4 * workers.count))
+            for episode in itertools.chain.from_iterable(results):
                 yield episode
                 bar.update(min(len(episode), steps - collected))
                 collected += len(episode)
@@ -103,7 +103,7 @@ def _episodes(plan: RolloutPlan, steps: int) -> Iterator[EpisodeBuffer]:
                     return
 
 
-def _write(folder: Path, dataset_id: str, plan: RolloutPlan, settings: CollectSettings) -> None:
+def _write(folder: Path, dataset_id: str, plan: RolloutPlan, settings: CollectSettings, workers: int | None) -> None:
     print(f"Generating {settings.steps:,} steps of {plan.env.id} as {dataset_id}", flush=True)
     with staging_folder(folder.parent) as staging, plan.env.make() as env:
         (staging / "dataset").mkdir()
@@ -122,7 +122,7 @@ def _write(folder: Path, dataset_id: str, plan: RolloutPlan, settings: CollectSe
                 "requirements": [f"mujoco=={version('mujoco')}"],
             }
         )
-        storage.update_episodes(_episodes(plan, settings.steps))
+        storage.update_episodes(_episodes(plan, settings.steps, workers))
         if not (folder.parent / NAMESPACE_METADATA_FILENAME).exists():
             write_text(folder.parent / NAMESPACE_METADATA_FILENAME, "{}")
         (staging / "dataset").rename(folder)

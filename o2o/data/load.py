@@ -52,14 +52,14 @@ class TaskSettings:
             reset_options=options,
         )
 
-    def generate(self) -> str:
+    def generate(self, workers: int | None = None) -> str:
         """The Minari id of this task's generated data, made now if need be."""
         if self.collect is None:
             raise O2OError(f"Only the maze tasks can generate data, and task={self.name} is not one.")
         env = self.maze_env()
         # The evaluation's cells and time limit are no part of the data.
         limit = registered_spec(env.id).max_episode_steps or 0
-        return collect(self.name, EnvRecipe(id=env.id, max_episode_steps=limit, kwargs=env.kwargs), self.collect)
+        return collect(self.name, EnvRecipe(id=env.id, max_episode_steps=limit, kwargs=env.kwargs), self.collect, workers)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,12 +70,12 @@ class Dataset:
     notes: list[str]
 
 
-def load_dataset(settings: TaskSettings) -> Dataset:
+def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     if not settings.dataset:
         raise O2OError(f"task={settings.name} needs task.dataset: a Minari id or folder, or a flat HDF5 file.")
     maze = settings.maze_env() if settings.collect else None
     env_id = register_from(settings.env_id) if settings.env_id else None
-    name = settings.generate() if settings.dataset == GENERATED else str(settings.dataset)
+    name = settings.generate(workers) if settings.dataset == GENERATED else str(settings.dataset)
     source = open_source(name, can_generate=maze is not None)
     data = source.description
 

@@ -8,24 +8,11 @@ from minari.dataset.minari_dataset import DATASET_ID_RE
 from minari.storage import get_dataset_path
 
 from o2o.data.flat_file import FlatFile
+from o2o.data.legacy import refuse_legacy_name
 from o2o.data.locks import bookkeeping_path, dataset_lock
 from o2o.data.minari_folder import MinariFolder
 from o2o.data.source import Source
 from o2o.errors import O2OError, did_you_mean
-
-LEGACY_NAMES = {
-    r"antmaze-(umaze(?:-diverse)?|(?:medium|large)-(?:play|diverse))-v\d": r"D4RL/antmaze/\1-v1",
-    r"maze2d-(umaze|medium|large)-v\d": r"D4RL/pointmaze/\1-v2",
-}
-
-
-def refuse_legacy_name(name: str) -> None:
-    for pattern, replacement in LEGACY_NAMES.items():
-        if match := re.fullmatch(pattern, name):
-            raise O2OError(
-                f"{name} is a legacy D4RL name. Minari's counterpart is {match.expand(replacement)}, but its "
-                "data and simulator differ, so scores on the two can't be compared."
-            )
 
 
 def open_source(dataset: str, *, can_generate: bool) -> Source:

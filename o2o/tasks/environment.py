@@ -4,6 +4,7 @@ import contextlib
 import copy
 import importlib
 import io
+import sys
 import tempfile
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,10 +24,12 @@ def register_from(env_id: str) -> str:
     """Imports the module of a `module:Env-v0` that the user typed, and returns the bare id."""
     module, _, name = str(env_id).rpartition(":")
     if module:
+        if "" not in sys.path:
+            sys.path.append("")  # the current folder, which a console script leaves out
         try:
             importlib.import_module(module)
         except ImportError as error:
-            raise O2OError(f"Can't import {module} for {env_id}: {error}. Is it on PYTHONPATH?") from error
+            raise O2OError(f"Can't import {module} for {env_id}: {error}. Is it here or on PYTHONPATH?") from error
     return name
 
 

@@ -1,0 +1,1 @@
+"""The offline and online phases, evaluation, and the run folder."""

@@ -1,0 +1,7 @@
+checkpoint: latest  # or pretrained
+seed: null  # null: the run's own, which repeats its score
+eval:
+  episodes: null  # null: as many as the run used
+task:
+  env_id: null  # module:Env-v0, to register an environment of your own
+workers: null  # processes; null: one per core

@@ -1,0 +1,2 @@
+# The published settings, which are the values in train.yaml.
+name: paper

@@ -1,0 +1,2 @@
+mode: mix
+offline_ratio: 0.5

@@ -1,0 +1,6 @@
+# @package task
+defaults:
+  - maze
+
+collect:
+  noise: 0.2

@@ -1,0 +1,88 @@
+# Later entries win. The values in this file are the published ones.
+defaults:
+  - _self_
+  - robot: point
+  - preset: cpu
+  - optional preset/by_robot: ${preset}-${robot}
+  - replay: mix
+  - task: pointmaze-umaze
+  - algo: o2o
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+seed: 0
+device: auto  # auto, cpu, cuda or cuda:N
+threads: null  # torch's, on the CPU; null: one per core
+workers: null  # processes for evaluation and data generation; null: one per core
+run_dir: null  # null: a new folder under runs/
+init_from: null  # a run folder whose pretraining to start from
+
+offline:
+  steps: 1_000_000
+online:
+  steps: 1_000_000
+  warmup_steps: 0  # steps taken before the first update
+  warmup_policy: agent  # or random
+eval:
+  every: 50_000
+  episodes: 100
+log:
+  every: 1_000
+checkpoint:
+  every: 50_000
+  keep: 2
+
+# What the algorithms share. Each file in algo/ passes on the parts that it uses.
+algo:
+  gamma: 0.99
+  batch_size: 256
+  critic_updates: 1  # per step
+  sampled_actions: 10  # for the backup's maximum, and in each of the penalty's three groups
+  standardize_observations: false
+  critic:
+    _target_: o2o.agents.settings.CriticSettings
+    members: 5
+    hidden: [256, 256, 256, 256, 256]
+    layer_norm: false
+    output_scale: null  # a share of the range of returns; null: the raw output
+    learning_rate: 3.0e-4
+    polyak: 0.005
+  actor:
+    _target_: o2o.agents.settings.ActorSettings
+    hidden: [256, 256, 256]
+    learning_rate: 1.0e-4
+    cloning_weight: 0.0
+  entropy:
+    _target_: o2o.agents.settings.EntropySettings
+    initial_weight: 1.0
+    target_per_dimension: -1.0
+    learning_rate: ${..actor.learning_rate}
+  penalty:
+    _target_: o2o.agents.settings.PenaltySettings
+    weight: 5.0
+    temperature: 1.0
+    lowest_gap: -200.0
+    target_gap: 0.8  # null: a fixed weight, with no dual variable
+    dual_learning_rate: 3.0e-4
+    backward: sampled  # or full
+
+wandb:
+  mode: disabled  # or offline, online
+  project: o2o
+  entity: null
+  group: ${algo.name}-${task.name}
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${oc.select:run_dir,sweeps}
+  help:
+    template: |
+      Override any setting as key=value. Add -m to sweep over key=a,b,c.
+
+      == Groups ==
+      $APP_CONFIG_GROUPS
+      == Settings ==
+      $CONFIG

@@ -1,0 +1,38 @@
+"""`o2o eval`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from o2o.cli.config import CONFIG_DIR, compose, explained, to_plain
+
+
+def evaluate(run_dir: str | Path, *overrides: str) -> dict[str, float | str]:
+    """`o2o eval` from Python."""
+    with explained("eval", overrides):
+        settings = to_plain(compose("eval", overrides))
+    from o2o.tasks.environment import register_from
+    from o2o.training.trained import evaluate_run
+
+    if settings["task"]["env_id"]:
+        register_from(settings["task"]["env_id"])
+    return evaluate_run(
+        Path(run_dir).expanduser(),
+        checkpoint=settings["checkpoint"],
+        episodes=settings["eval"]["episodes"],
+        seed=settings["seed"],
+        workers=settings["workers"],
+    )
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="o2o eval",
+        description="Evaluate a run's policy, and print the result as JSON.",
+        epilog="settings:\n\n" + (CONFIG_DIR / "eval.yaml").read_text(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("run_dir", metavar="RUN_DIR")
+    parser.add_argument("overrides", nargs="*", default=[], help="settings, as key=value")
+    parsed = parser.parse_args(arguments)
+    print(json.dumps(evaluate(parsed.run_dir, *parsed.overrides), indent=2))

@@ -1,0 +1,46 @@
+"""The `o2o` command."""
+
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from o2o.errors import O2OError, did_you_mean
+from o2o.training.interrupts import Interrupted
+
+COMMANDS = {
+    "train": ("[-m] [overrides]", "pretrain, then fine-tune; with no overrides, the demo"),
+    "collect": ("task=... [overrides]", "generate a maze dataset, stored as a Minari dataset"),
+    "eval": ("RUN_DIR [overrides]", "evaluate a run's policy"),
+}
+
+
+def usage() -> str:
+    lines = [f"  {f'o2o {name} {arguments}':<36}{purpose}" for name, (arguments, purpose) in COMMANDS.items()]
+    return "\n".join(["Offline-to-online reinforcement learning.", "", *lines, "", "Each command takes --help."])
+
+
+def _dispatch(arguments: Sequence[str]) -> None:
+    if not arguments or arguments[0] in ("-h", "--help"):
+        print(usage())
+    elif arguments[0] == "--version":
+        print(f"o2o {version('o2o')}")
+    elif arguments[0] in COMMANDS:
+        # Imported late, so that help and misspellings don't wait for torch.
+        importlib.import_module(f"o2o.cli.{arguments[0]}").main(list(arguments[1:]))
+    else:
+        hint = did_you_mean(arguments[0], COMMANDS)
+        raise O2OError(f"Unknown command {arguments[0]}; the commands are {', '.join(COMMANDS)}.{hint}")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        _dispatch(sys.argv[1:] if arguments is None else arguments)
+    except (O2OError, OSError) as error:
+        sys.exit(f"error: {' '.join(str(error).split())}")
+    except Interrupted as stop:
+        print(stop.message, file=sys.stderr)
+        sys.exit(128 + stop.signal_number)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

@@ -1,0 +1,41 @@
+"""`o2o train`."""
+
+import hashlib
+import time
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from o2o.cli.config import compose, explained, run_hydra, to_plain
+
+
+def _run(settings: dict[str, Any]) -> dict[str, Any]:
+    # Imported late, so that help and misspellings don't wait for torch.
+    from o2o.cli.build import build_experiment
+    from o2o.training.run import run
+
+    if settings["run_dir"] is None:
+        # The digest keeps apart runs that are launched within one second.
+        digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:4]
+        name = f"{settings['task']['name']}-{settings['algo']['name']}-seed{settings['seed']}"
+        settings["run_dir"] = f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}-{digest}"
+    return run(build_experiment(settings))
+
+
+def train(*overrides: str) -> dict[str, Any]:
+    """`o2o train` from Python. Returns the run's summary."""
+    with explained("train", overrides):
+        return _run(to_plain(compose("train", overrides)))
+
+
+def _job(config: DictConfig) -> float:
+    settings, hydra = to_plain(config), HydraConfig.get()
+    if hydra.mode == RunMode.MULTIRUN:
+        settings["run_dir"] = hydra.runtime.output_dir
+    return _run(settings)["final_score"]
+
+
+def main(arguments: list[str]) -> None:
+    run_hydra("train", "train", _job, arguments)

@@ -1,0 +1,39 @@
+"""Scores a policy on seeded episodes, with the same result on any number of cores."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from o2o.policy import Policy, play
+from o2o.tasks.environment import registered_spec
+from o2o.training.seeds import derive_seed
+from o2o.workers import Workers
+
+EPISODES_PER_JOB = 3
+WORTH_SPREADING_SECONDS = 4.0
+
+
+def evaluate(
+    policy: Policy, *, episodes: int, seed: int, workers: Workers, between_jobs: Callable[[], None] = lambda: None
+) -> dict[str, float]:
+    task = policy.task
+    seeds = [derive_seed(seed, "evaluation", episode) for episode in range(episodes)]
+    job = partial(play, policy, registered_spec(task.env.id))
+
+    started = time.perf_counter()
+    outcomes = job(seeds[:1])
+    slow = (time.perf_counter() - started) * (episodes - 1) > WORTH_SPREADING_SECONDS
+    rest = [seeds[first : first + EPISODES_PER_JOB] for first in range(1, episodes, EPISODES_PER_JOB)]
+    for played in workers.map(job, rest) if slow else map(job, rest):
+        outcomes += played
+        between_jobs()
+
+    success, raw_return, length = np.mean(outcomes, axis=0).tolist()
+    metrics = {"eval/success": success} if task.has_success else {}
+    metrics |= {"eval/return": raw_return, "eval/length": length}
+    if task.reference_returns:
+        random, expert = task.reference_returns
+        metrics["eval/normalized_return"] = 100 * (raw_return - random) / (expert - random)
+    return metrics

@@ -1,0 +1,58 @@
+"""Feeds an agent from the replay buffer, and sums its metrics on the device until they are read."""
+
+from typing import Any
+
+import torch
+
+from o2o.agents.base import Agent
+from o2o.replay import Replay, ReplayMode
+
+
+class Learner:
+    def __init__(self, *, agent: Agent, replay: Replay, mode: ReplayMode, seed: int) -> None:
+        self.agent, self.replay, self.mode = agent, replay, mode
+        self._generator = torch.Generator(replay.device).manual_seed(seed)
+        self._indices = torch.zeros(agent.critic_updates, agent.batch_size, dtype=torch.long, device=replay.device)
+        self._names: list[str] = []
+        self._totals = torch.zeros(0, dtype=torch.float64, device=replay.device)
+        self._summed = 0
+
+    def step(self) -> None:
+        self.replay.draw(self.mode, self._indices, self._generator)
+        self._update()
+        self._summed += 1
+
+    def _update(self) -> None:
+        metrics = self.agent.update([self.replay.gather(indices) for indices in self._indices])
+        if not self._names:
+            self._names, self._totals = list(metrics), self._totals.new_zeros(len(metrics))
+        self._totals += torch.stack([metrics[name] for name in self._names])
+
+    def take_averages(self) -> dict[str, float]:
+        """Each metric's mean over the updates since the last call."""
+        if not self._summed:
+            return {}
+        averages = dict(zip(self._names, (self._totals / self._summed).tolist(), strict=True))
+        self._totals.zero_()
+        self._summed = 0
+        return averages
+
+    def first_non_finite(self) -> str | None:
+        """The name of a metric or a state tensor that holds NaN or infinity."""
+        tensors = dict(zip(self._names, self._totals, strict=True)) | self.agent.state_dict()
+        return next((name for name, tensor in tensors.items() if not tensor.isfinite().all()), None)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "agent_generator": self.agent.generator.get_state(),
+            "replay_generator": self._generator.get_state(),
+            "metric_totals": dict(zip(self._names, self._totals.tolist(), strict=True)),
+            "metric_count": self._summed,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.agent.generator.set_state(state["agent_generator"])
+        self._generator.set_state(state["replay_generator"])
+        self._names = list(state["metric_totals"])
+        self._totals = self._totals.new_tensor(list(state["metric_totals"].values()))
+        self._summed = state["metric_count"]

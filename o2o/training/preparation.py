@@ -1,0 +1,40 @@
+"""From a loaded dataset to what agents and the replay buffer take."""
+
+import numpy as np
+import torch
+
+from o2o.agents.settings import Problem
+from o2o.data.load import Dataset
+from o2o.replay import Batch, Replay
+from o2o.tasks.returns import value_range
+
+CONSTANT_BELOW = 1e-3  # a feature that hardly varies in the data may vary online, so it is not blown up
+
+
+def describe_problem(dataset: Dataset, gamma: float) -> Problem:
+    task, data = dataset.task, dataset.transitions
+    # Column by column, so that the float64 sums never hold a copy of the whole dataset.
+    mean, std = np.array([(x.mean(dtype=float), x.std(dtype=float)) for x in data.observations.T]).T
+    raw_rewards, terminals = data.raw_rewards, data.terminals
+    if task.ends_at_goal:
+        raw_rewards, terminals = np.array([0, 1], np.float32), np.array([False, True])
+    return Problem(
+        observation_mean=torch.tensor(mean, dtype=torch.float32),
+        observation_std=torch.tensor(np.where(std < CONSTANT_BELOW, 1, std), dtype=torch.float32),
+        action_size=task.action.size,
+        value_range=value_range(task.reward(raw_rewards), terminals, gamma),
+    )
+
+
+def fill_replay(dataset: Dataset, gamma: float, online_capacity: int, device: torch.device) -> Replay:
+    task, data = dataset.task, dataset.transitions
+    columns = Batch(
+        observation=torch.from_numpy(data.observations),
+        action=torch.from_numpy(data.actions),
+        next_observation=torch.from_numpy(data.next_observations),
+        reward=torch.from_numpy(task.reward(data.raw_rewards)),
+        terminal=torch.from_numpy(data.terminals),
+        return_to_go=torch.from_numpy(data.returns_to_go(task, gamma)),
+        from_dataset=torch.ones(len(data)),
+    )
+    return Replay(dataset=columns, online_capacity=online_capacity, device=device)

@@ -1,0 +1,46 @@
+"""A progress bar on a terminal, and the same facts as occasional lines in a log file."""
+
+import time
+from typing import Self
+
+from tqdm import tqdm
+
+SECONDS_BETWEEN_LINES = 60
+
+
+class Progress:
+    def __init__(self, phase: str, step: int, steps: int, score: float | None) -> None:
+        self._phase, self._first, self._steps, self._score = phase, step, steps, score
+        self._started = self._last_line = time.monotonic()
+        self._bar = tqdm(
+            desc=phase, initial=step, total=steps, unit="step", smoothing=0, leave=False, disable=None
+        )
+        self._bar.set_postfix_str(self._last_score())
+
+    def _last_score(self) -> str:
+        return "no score yet" if self._score is None else f"score {self._score:.1f}"
+
+    def advance(self, step: int) -> None:
+        self._bar.update()
+        if self._bar.disable and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
+            self._print(step)
+
+    def scored(self, step: int, score: float) -> None:
+        self._score = score
+        self._bar.set_postfix_str(self._last_score())
+        self._print(step)
+
+    def _print(self, step: int) -> None:
+        self._last_line = time.monotonic()
+        line = f"{self._phase:<7} {step:>{len(f'{self._steps:,}')},}/{self._steps:,}  {self._last_score()}"
+        if step > self._first:
+            speed = (step - self._first) / (self._last_line - self._started)
+            line += f"  {speed:.1f} steps/s  {tqdm.format_interval((self._steps - step) / speed)} left"
+        with tqdm.external_write_mode():
+            print(line, flush=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
