@@ -50,11 +50,14 @@ class MinariFolder:
                 except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
                     raise O2OError(f"Can't read {name} of {self.path}; it is damaged or missing: {error}") from error
 
+    def _check_episode_count(self, found: int) -> None:
+        if found != self._episode_count:
+            raise O2OError(f"{self.path} holds {found} episodes, and its metadata says {self._episode_count}.")
+
     @contextmanager
     def _open_hdf5(self) -> Iterator[Callable[[int], dict[str, Any]]]:
         with open_hdf5(self.path / "main_data.hdf5") as file:
-            if len(file) != self._episode_count:
-                raise O2OError(f"{self.path} holds {len(file)} episodes; its metadata says {self._episode_count}.")
+            self._check_episode_count(len(file))
 
             def read(index: int) -> dict[str, Any]:
                 # Minari's own reader also decodes `infos`, which takes most of its time.
@@ -65,6 +68,7 @@ class MinariFolder:
 
     @contextmanager
     def _open_arrow(self, task: Task) -> Iterator[Callable[[int], dict[str, Any]]]:
+        self._check_episode_count(sum(path.name.isdigit() for path in self.path.iterdir()))
         spaces: list[gym.Space | None] = [self.description.observation_space, self.description.action_space]
         if any(space is None for space in spaces):
             with task.env.make() as env:

@@ -12,6 +12,7 @@ from o2o.data.transitions import size_in_bytes
 from o2o.errors import O2OError
 from o2o.replay import ReplayMode
 from o2o.tasks.task import TaskEnv
+from o2o.training.allocator import keep_freed_memory
 from o2o.training.checkpoints import Checkpoint, Checkpoints
 from o2o.training.experiment import AgentFactory, Experiment
 from o2o.training.interrupts import StopRequest
@@ -106,6 +107,7 @@ def _train(
         print(f"Resuming from {saved.phase} step {saved.step}.", flush=True)
     problem = describe_problem(dataset, gamma)
     replay = fill_replay(dataset, gamma, schedule.online_steps, device)
+    keep_freed_memory()
     stopwatch = Stopwatch()
     stopwatch.seconds.update(saved.seconds if saved else {})
     pretraining = {"steps": schedule.offline_steps, "seed": seed} if schedule.offline_steps else None

@@ -1,0 +1,119 @@
+"""Small runs, agents and batches that several test files use."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from o2o.agents.settings import Problem
+from o2o.cli.build import build_agent_factory
+from o2o.cli.config import CONFIG_DIR, compose, to_plain
+from o2o.cli.main import main
+from o2o.replay import Batch
+from o2o.training.checkpoints import Checkpoints
+
+ROOT = Path(__file__).resolve().parent.parent
+ALGORITHMS = sorted(path.stem for path in (CONFIG_DIR / "algo").glob("*.yaml"))
+CPU = torch.device("cpu")
+
+SMALL_NETS = ("algo.critic.hidden=[16,16]", "algo.actor.hidden=[16,16]", "algo.batch_size=32")
+SHORT = (
+    *SMALL_NETS,
+    "device=cpu",
+    "workers=1",
+    "offline.steps=20",
+    "online.steps=60",
+    "eval.every=20",
+    "eval.episodes=2",
+    "log.every=8",
+    "checkpoint.every=10",
+)
+TINY = (*SHORT, "task.collect.steps=600", "task.max_episode_steps=25")
+
+
+def settings_for(*overrides):
+    return to_plain(compose("train", overrides))
+
+
+def make_agent(*overrides, phase="online", seed=0, action_size=2, value_range=(-500.0, 5.0), device=CPU):
+    problem = Problem(
+        observation_mean=torch.zeros(3),
+        observation_std=torch.ones(3),
+        action_size=action_size,
+        value_range=value_range,
+    )
+    factory = build_agent_factory(settings_for(*SMALL_NETS, *overrides), phase)
+    return factory(problem=problem, device=device, seed=seed)
+
+
+def make_batch(size=32, seed=0, action_size=2, **replaced):
+    generator = torch.Generator().manual_seed(seed)
+    batch = Batch(
+        observation=torch.randn(size, 3, generator=generator),
+        action=2 * torch.rand(size, action_size, generator=generator) - 1,
+        next_observation=torch.randn(size, 3, generator=generator),
+        reward=torch.full((size,), -5.0),
+        terminal=torch.zeros(size),
+        return_to_go=-500 * torch.rand(size, generator=generator),
+        from_dataset=torch.ones(size),
+    )
+    return batch._replace(**{name: torch.full((size,), float(value)) for name, value in replaced.items()})
+
+
+@torch.no_grad()
+def set_constant(ensemble, values):
+    """Makes member i return values[i] everywhere: one number, or one for each output."""
+    ensemble.output_affine.copy_(torch.tensor([1.0, 0.0]))
+    ensemble.weights[-1].zero_()
+    ensemble.biases[-1].copy_(torch.tensor(values).reshape(ensemble.members, 1, -1))
+
+
+def snapshot(module):
+    return {name: tensor.clone() for name, tensor in module.state_dict().items()}
+
+
+def same(first, second):
+    """Exact equality of nested tensors and plain data."""
+    if isinstance(first, dict):
+        return first.keys() == second.keys() and all(same(first[key], second[key]) for key in first)
+    return torch.equal(first, second) if isinstance(first, torch.Tensor) else first == second
+
+
+def read_metrics(run_dir):
+    """The metrics lines, without what depends on the clock."""
+    lines = [json.loads(line) for line in (Path(run_dir) / "metrics.jsonl").read_text().splitlines()]
+    return [{name: value for name, value in line.items() if not name.startswith("time/")} for line in lines]
+
+
+def final_state(run_dir):
+    checkpoint = Checkpoints(Path(run_dir)).newest()
+    return {"step": checkpoint.step, "agent": checkpoint.agent, "phase": checkpoint.phase_state}
+
+
+def refusal(*arguments):
+    """The one line that the command exits with."""
+    with pytest.raises(SystemExit) as exit_:
+        main([str(argument) for argument in arguments])
+    message = exit_.value.code
+    assert isinstance(message, str) and message.startswith("error: ") and "\n" not in message
+    return message
+
+
+def launch(*arguments, python=("-m", "o2o"), **environment):
+    return subprocess.Popen(
+        [sys.executable, *python, *map(str, arguments)],
+        env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def run_command(*arguments, **options):
+    process = launch(*arguments, **options)
+    output = process.communicate(timeout=300)[0]
+    return process.returncode, output

@@ -1,0 +1,84 @@
+"""What every algorithm must do. A new YAML file in configs/algo is tested here without any change."""
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from tests.support import ALGORITHMS, make_agent, make_batch, same, snapshot
+
+pytestmark = [pytest.mark.parametrize("algo", ALGORITHMS), pytest.mark.parametrize("phase", ["offline", "online"])]
+
+# Each needs a value on the host, or makes a shape that depends on one.
+HOST_READS = ("_local_scalar_dense", "nonzero", "masked_select", "unique", "equal", "multinomial", "lift_fresh")
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.operations = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        plain = [tuple(arg.shape) if isinstance(arg, torch.Tensor) else arg for arg in args]
+        self.operations.append((str(operation), [arg for arg in plain if not isinstance(arg, list)]))
+        return operation(*args, **kwargs or {})
+
+
+def test_updates_are_finite_scalars_and_move_the_networks(algo, phase):
+    agent = make_agent(f"algo={algo}", phase=phase)
+    before = snapshot(agent)
+    for batch in (make_batch(), make_batch(terminal=1, reward=5), make_batch(return_to_go=-torch.inf)):
+        metrics = agent.update([batch])
+        assert all(value.shape == () and value.isfinite() and not value.requires_grad for value in metrics.values())
+    after = snapshot(agent)
+    assert all(tensor.isfinite().all() for tensor in after.values())
+    for name in ("actor.weight0", "critic.weight0", "target_critic.weight0"):
+        assert not torch.equal(before[name], after[name])
+
+
+def test_each_update_reaches_only_its_own_parameters(algo, phase):
+    agent = make_agent(f"algo={algo}", phase=phase)
+    actor = snapshot(agent.actor)
+    agent.update_critic(make_batch())
+    assert same(snapshot(agent.actor), actor)
+    critic = snapshot(agent.critic)
+    agent.update_actor(make_batch())
+    assert same(snapshot(agent.critic), critic)
+
+
+@pytest.mark.parametrize("preset", ["paper", "cpu"])
+def test_an_update_could_be_captured_as_a_graph(algo, phase, preset):
+    agent = make_agent(f"algo={algo}", "task=antmaze-umaze", f"preset={preset}", phase=phase)
+    addresses = [tensor.data_ptr() for tensor in agent.state_dict().values()]
+    traces = []
+    for batch in (make_batch(seed=0), make_batch(seed=1, terminal=1, return_to_go=-torch.inf), make_batch(seed=2)):
+        with Recorder() as recorder:
+            agent.update([batch])
+        traces.append(recorder.operations)
+    assert not [name for name, _ in traces[0] if any(read in name for read in HOST_READS)]
+    assert traces[0] == traces[1] == traces[2]
+    assert addresses == [tensor.data_ptr() for tensor in agent.state_dict().values()]
+
+
+def test_saved_state_is_all_of_the_state(algo, phase):
+    agent, resumed = (make_agent(f"algo={algo}", phase=phase, seed=seed) for seed in (0, 1))
+    agent.update([make_batch(seed=0)])
+    resumed.load_state_dict(agent.state_dict())
+    resumed.generator.set_state(agent.generator.get_state())
+    for seed in (1, 2):
+        assert same(agent.update([make_batch(seed=seed)]), resumed.update([make_batch(seed=seed)]))
+    assert same(snapshot(agent), snapshot(resumed))
+
+
+@pytest.mark.parametrize("informative", [True, False])
+def test_it_learns_a_bandit_but_not_from_shuffled_rewards(algo, phase, informative):
+    """The best action is ±0.6, by the sign of the first feature. The data's actions are uniform."""
+    rates = ("algo.actor.learning_rate=0.01", "algo.critic.learning_rate=0.01", "algo.batch_size=128")
+    agent = make_agent(f"algo={algo}", *rates, phase=phase, action_size=1, value_range=(-100.0, 0.0))
+    for seed in range(200):
+        batch = make_batch(128, seed, action_size=1, terminal=1)
+        reward = -40 * (batch.action[:, 0] - 0.6 * batch.observation[:, 0].sign()).square()
+        reward = reward if informative else reward.roll(1)
+        agent.update([batch._replace(reward=reward, return_to_go=reward)])
+    actions = agent.actor(torch.tensor([[1.0, 0, 0], [-1.0, 0, 0]])).mode().flatten()
+    error = (actions - torch.tensor([0.6, -0.6])).abs().max().item()
+    assert error < 0.25 if informative else error > 0.35
