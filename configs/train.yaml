@@ -32,7 +32,7 @@ checkpoint:
   every: 50_000
   keep: 2
 
-# What the algorithms share. Each file in algo/ passes on the parts that it uses.
+# What the algorithms share. Each file in algo/ passes it on to an offline and an online agent.
 algo:
   gamma: 0.99
   batch_size: 256
@@ -40,7 +40,6 @@ algo:
   sampled_actions: 10  # for the backup's maximum, and in each of the penalty's three groups
   standardize_observations: false
   critic:
-    _target_: o2o.agents.settings.CriticSettings
     members: 5
     hidden: [256, 256, 256, 256, 256]
     layer_norm: false
@@ -48,17 +47,14 @@ algo:
     learning_rate: 3.0e-4
     polyak: 0.005
   actor:
-    _target_: o2o.agents.settings.ActorSettings
     hidden: [256, 256, 256]
     learning_rate: 1.0e-4
     cloning_weight: 0.0
   entropy:
-    _target_: o2o.agents.settings.EntropySettings
     initial_weight: 1.0
     target_per_dimension: -1.0
     learning_rate: ${..actor.learning_rate}
   penalty:
-    _target_: o2o.agents.settings.PenaltySettings
     weight: 5.0
     temperature: 1.0
     lowest_gap: -200.0

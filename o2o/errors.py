@@ -10,6 +10,10 @@ class O2OError(Exception):
     """A problem that the user can fix; the command line prints it without a traceback."""
 
 
+def one_line(error: Exception) -> str:
+    return f"error: {' '.join(str(error).split())}"
+
+
 def did_you_mean(name: str, known: Collection[str]) -> str:
     """A sentence naming the nearest known name, or nothing if none is near."""
     nearest = difflib.get_close_matches(name, known, n=1)

@@ -25,7 +25,7 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class ReplayMode:
-    """What fine-tuning draws from: a fixed `mix` of both sources, their union (`append`), or `online` alone."""
+    """What fine-tuning draws from: a `mix` of both sources, their union (`append`), or `online` alone."""
 
     mode: str
     offline_ratio: float | None = None

@@ -51,7 +51,9 @@ def episode(env_id, rewards, first=0, terminated=False, **replaced):
     return EpisodeBuffer(infos={}, **fields | replaced)
 
 
-def write_minari(episodes, spec, path="dataset", evaluation=None, data_format="hdf5", spaces=None, **metadata):
+def write_minari(
+    episodes, spec, path="dataset", evaluation=None, data_format="hdf5", spaces=None, **metadata
+):
     path = Path(path).resolve()
     path.mkdir(parents=True)
     storage = MinariStorage.new(path / "data", *spaces or spaces_of(spec.id), spec, data_format)
@@ -84,4 +86,6 @@ def write_flat(path="flat.hdf5", **columns):
 
 
 def load(path, *overrides, task="custom"):
-    return load_dataset(build_task(settings_for(f"task={task}", f"task.dataset={path}", *overrides)), workers=1)
+    return load_dataset(
+        build_task(settings_for(f"task={task}", f"task.dataset={path}", *overrides)), workers=1
+    )

@@ -11,7 +11,7 @@ import torch
 
 from o2o.agents.settings import Problem
 from o2o.cli.build import build_agent_factory
-from o2o.cli.config import CONFIG_DIR, compose, to_plain
+from o2o.cli.config import CONFIG_DIR, compose
 from o2o.cli.main import main
 from o2o.replay import Batch
 from o2o.training.checkpoints import Checkpoints
@@ -36,7 +36,7 @@ TINY = (*SHORT, "task.collect.steps=600", "task.max_episode_steps=25")
 
 
 def settings_for(*overrides):
-    return to_plain(compose("train", overrides))
+    return compose("train", overrides)
 
 
 def make_agent(*overrides, phase="online", seed=0, action_size=2, value_range=(-500.0, 5.0), device=CPU):

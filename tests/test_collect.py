@@ -71,7 +71,12 @@ def test_each_setting_changes_the_data(change):
 
 def test_the_data_stays_inside_the_covered_cells():
     settings = ("task.collect.steps=2000", "task.collect.cells=[[1,1],[1,2],[1,3],[2,3]]")
-    assert cells_visited(load("generated", *settings, task="pointmaze-umaze")) == {(1, 1), (1, 2), (1, 3), (2, 3)}
+    assert cells_visited(load("generated", *settings, task="pointmaze-umaze")) == {
+        (1, 1),
+        (1, 2),
+        (1, 3),
+        (2, 3),
+    }
     assert len(cells_visited(load("generated", settings[0], task="pointmaze-umaze"))) == 7
 
 

@@ -6,10 +6,21 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from tests.support import ALGORITHMS, make_agent, make_batch, same, snapshot
 
-pytestmark = [pytest.mark.parametrize("algo", ALGORITHMS), pytest.mark.parametrize("phase", ["offline", "online"])]
+pytestmark = [
+    pytest.mark.parametrize("algo", ALGORITHMS),
+    pytest.mark.parametrize("phase", ["offline", "online"]),
+]
 
 # Each needs a value on the host, or makes a shape that depends on one.
-HOST_READS = ("_local_scalar_dense", "nonzero", "masked_select", "unique", "equal", "multinomial", "lift_fresh")
+HOST_READS = (
+    "_local_scalar_dense",
+    "nonzero",
+    "masked_select",
+    "unique",
+    "equal",
+    "multinomial",
+    "lift_fresh",
+)
 
 
 class Recorder(TorchDispatchMode):
@@ -28,7 +39,9 @@ def test_updates_are_finite_scalars_and_move_the_networks(algo, phase):
     before = snapshot(agent)
     for batch in (make_batch(), make_batch(terminal=1, reward=5), make_batch(return_to_go=-torch.inf)):
         metrics = agent.update([batch])
-        assert all(value.shape == () and value.isfinite() and not value.requires_grad for value in metrics.values())
+        assert all(
+            value.shape == () and value.isfinite() and not value.requires_grad for value in metrics.values()
+        )
     after = snapshot(agent)
     assert all(tensor.isfinite().all() for tensor in after.values())
     for name in ("actor.weight0", "critic.weight0", "target_critic.weight0"):
@@ -50,7 +63,11 @@ def test_an_update_could_be_captured_as_a_graph(algo, phase, preset):
     agent = make_agent(f"algo={algo}", "task=antmaze-umaze", f"preset={preset}", phase=phase)
     addresses = [tensor.data_ptr() for tensor in agent.state_dict().values()]
     traces = []
-    for batch in (make_batch(seed=0), make_batch(seed=1, terminal=1, return_to_go=-torch.inf), make_batch(seed=2)):
+    for batch in (
+        make_batch(seed=0),
+        make_batch(seed=1, terminal=1, return_to_go=-torch.inf),
+        make_batch(seed=2),
+    ):
         with Recorder() as recorder:
             agent.update([batch])
         traces.append(recorder.operations)

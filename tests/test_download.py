@@ -60,9 +60,13 @@ def remote(tmp_path):
     )
     root = Path("remote")
     (root / "antmaze" / "namespace_metadata.json").write_text("{}")
-    (root / "namespace_metadata.json").write_text(json.dumps({"datasets": [DATASET_ID], "namespaces": ["D4RL/antmaze"]}))
+    (root / "namespace_metadata.json").write_text(
+        json.dumps({"datasets": [DATASET_ID], "namespaces": ["D4RL/antmaze"]})
+    )
     with ThreadingHTTPServer(("127.0.0.1", 0), Remote) as server:
-        server.files = {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
+        server.files = {
+            str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()
+        }
         server.withheld, server.requests = (), 0
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server

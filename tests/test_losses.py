@@ -69,7 +69,9 @@ def test_candidates_are_drawn_by_their_unfloored_softmax_weights():
 
 
 def test_a_row_with_every_candidate_floored_has_no_gradient():
-    index, weight = losses.draw_candidate(torch.zeros(3, 1), torch.zeros(3, 1, dtype=torch.bool), tensor([0.5]))
+    index, weight = losses.draw_candidate(
+        torch.zeros(3, 1), torch.zeros(3, 1, dtype=torch.bool), tensor([0.5])
+    )
     assert weight.item() == 0
     assert 0 <= index.item() < 3
 

@@ -16,7 +16,9 @@ FORMATS = ["hdf5", "arrow", "parquet"]
 
 
 def pendulum(**options):
-    return write_minari([episode(ENV, [-1, -2, -3]), episode(ENV, [-4, -5], first=10)], spec_of(ENV), **options)
+    return write_minari(
+        [episode(ENV, [-1, -2, -3]), episode(ENV, [-4, -5], first=10)], spec_of(ENV), **options
+    )
 
 
 @pytest.mark.parametrize("data_format", FORMATS)
@@ -168,6 +170,8 @@ def test_the_cache_follows_the_content_and_survives_damage(monkeypatch, tmp_path
     cached.write_bytes(cached.read_bytes()[:300])
     assert load(path).transitions.raw_rewards.tolist() == first.raw_rewards.tolist()
 
-    other = write_minari([episode(ENV, [-1, -2, -9]), episode(ENV, [-4, -5], first=10)], spec_of(ENV), "other")
+    other = write_minari(
+        [episode(ENV, [-1, -2, -9]), episode(ENV, [-4, -5], first=10)], spec_of(ENV), "other"
+    )
     (other / "data" / "main_data.hdf5").replace(path / "data" / "main_data.hdf5")
     assert load(path).transitions.raw_rewards[2] == -9

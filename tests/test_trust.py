@@ -85,7 +85,9 @@ def test_only_the_independent_check_lets_go_of_a_wrong_reference(check, lets_go)
     The reference's one-step error of 2 is inside the band, so a check that learns from it confirms it.
     """
     settings = ("algo.gamma=0.9", "algo.beta=10", "algo.penalty.weight=0", "algo.critic.polyak=0.2")
-    agent = make_agent(*settings, f"algo.check={check}", "algo.critic.learning_rate=0.02", value_range=(-50.0, 0.0))
+    agent = make_agent(
+        *settings, f"algo.check={check}", "algo.critic.learning_rate=0.02", value_range=(-50.0, 0.0)
+    )
     for ensemble in (agent.critic, agent.target_critic, agent.reference):
         set_constant(ensemble, [-30.0] * 5)
     batch = make_batch(reward=-1)._replace(observation=torch.ones(32, 3), next_observation=torch.ones(32, 3))
@@ -100,7 +102,9 @@ def test_disc_golf_bootstraps_from_clipped_optimism():
     set_constant(agent.target_critic, AROUND_MINUS_100)
     assert agent.critic_loss(make_batch())[1]["critic/target"].item() == pytest.approx(-5 - 0.99 * 98)
     set_constant(agent.target_critic, [0.0, 10.0, 20.0])
-    assert agent.critic_loss(make_batch())[1]["critic/target"].item() == pytest.approx(-5 + 0.99 * 5, abs=1e-6)
+    assert agent.critic_loss(make_batch())[1]["critic/target"].item() == pytest.approx(
+        -5 + 0.99 * 5, abs=1e-6
+    )
 
 
 def test_a_reward_beyond_the_datasets_widens_the_range_of_values():

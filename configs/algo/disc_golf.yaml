@@ -1,6 +1,6 @@
 # @package _global_
 defaults:
-  - /learner/sac@algo.offline
+  - /learner/cql@algo.offline
   - /learner/sac@algo.online
   - override /replay: append
 
@@ -11,7 +11,6 @@ algo:
   name: disc_golf
   offline:  # used only if offline.steps is raised
     _target_: o2o.agents.calql.CalQL
-    penalty: ${algo.penalty}
     calibrate_online: true
   online:
     _target_: o2o.agents.optimistic.OptimisticSAC

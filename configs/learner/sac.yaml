@@ -4,6 +4,21 @@ batch_size: ${algo.batch_size}
 critic_updates: ${algo.critic_updates}
 sampled_actions: ${algo.sampled_actions}
 standardize_observations: ${algo.standardize_observations}
-critic: ${algo.critic}
-actor: ${algo.actor}
-entropy: ${algo.entropy}
+critic:
+  _target_: o2o.agents.settings.CriticSettings
+  members: ${algo.critic.members}
+  hidden: ${algo.critic.hidden}
+  layer_norm: ${algo.critic.layer_norm}
+  output_scale: ${algo.critic.output_scale}
+  learning_rate: ${algo.critic.learning_rate}
+  polyak: ${algo.critic.polyak}
+actor:
+  _target_: o2o.agents.settings.ActorSettings
+  hidden: ${algo.actor.hidden}
+  learning_rate: ${algo.actor.learning_rate}
+  cloning_weight: ${algo.actor.cloning_weight}
+entropy:
+  _target_: o2o.agents.settings.EntropySettings
+  initial_weight: ${algo.entropy.initial_weight}
+  target_per_dimension: ${algo.entropy.target_per_dimension}
+  learning_rate: ${algo.entropy.learning_rate}

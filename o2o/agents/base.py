@@ -116,7 +116,9 @@ class Agent(nn.Module, ABC):
 
     @torch.no_grad()
     def _move_target(self) -> None:
-        torch._foreach_lerp_(self._target_parameters, self.critic_optimizer.trained, self.critic_settings.polyak)
+        torch._foreach_lerp_(
+            self._target_parameters, self.critic_optimizer.trained, self.critic_settings.polyak
+        )
 
     @torch.no_grad()
     def explore(self, observation: Tensor) -> Tensor:

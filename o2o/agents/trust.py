@@ -53,6 +53,8 @@ class TrustChecked(CalQL, OptimisticSAC):
         if self.gate == "target":
             return super().actor_value(observation, action)
         actions = action.unsqueeze(0)
-        value, trusted = self.gated_value(self.critic(observation, actions), self.reference(observation, actions))
+        value, trusted = self.gated_value(
+            self.critic(observation, actions), self.reference(observation, actions)
+        )
         name = "trust/fraction" if self.gate == "actor" else "trust/actor_fraction"
         return value[0], {name: trusted.float().mean()}

@@ -11,55 +11,87 @@ from unittest import mock
 
 import hydra
 import yaml
-from hydra.errors import HydraException, InstantiationException, MissingConfigException
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from o2o.cli.overrides import check_overrides
 from o2o.data.legacy import refuse_legacy_name
-from o2o.errors import O2OError, did_you_mean
+from o2o.errors import O2OError, did_you_mean, one_line
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # Inside the package in a wheel, and beside it in a checkout.
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
-GROUPS = ("task", "algo", "preset", "replay")
+
+Settings = dict[str, Any]
 
 
-def _compose(name: str, overrides: Sequence[str]) -> DictConfig:
-    with hydra.initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
-        return hydra.compose(name, list(overrides))
+def compose(name: str, overrides: Sequence[str]) -> Settings:
+    with _explained(), hydra.initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
+        check_overrides(name, overrides)
+        return _resolve(hydra.compose(name, list(overrides)))
 
 
-def compose(name: str, overrides: Sequence[str]) -> DictConfig:
-    with explained(name, overrides):
-        return _compose(name, overrides)
+def run_hydra(command: str, job: Callable[[Settings], Any], arguments: Sequence[str]) -> None:
+    """Runs `job` on the training settings under Hydra's own command line, with its -m, --cfg and --help."""
+
+    def checked_job(config: DictConfig) -> Any:
+        current = HydraConfig.get()
+        try:
+            with _explained():
+                check_overrides(current.job.config_name or "train", current.overrides.task)
+                return job(_resolve(config))
+        except (O2OError, OSError) as error:
+            if current.mode == RunMode.RUN:
+                sys.exit(one_line(error))  # past Hydra, which would add a line of its own
+            print(one_line(error), file=sys.stderr)  # the sweep goes on, and fails at its end
+            raise
+
+    try:
+        with (
+            _explained(),
+            mock.patch.object(sys, "argv", [f"o2o {command}", *arguments]),
+            mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # raise, rather than print a traceback
+        ):
+            hydra.main(str(CONFIG_DIR), "train", version_base="1.3")(checked_job)()
+    except O2OError as error:
+        if str(error).startswith("Could not override") and not any(
+            re.match("--?c", word) for word in arguments
+        ):
+            # Hydra's advice would be to add the key with a plus. Ours names the nearest key that exists.
+            compose("train", [_first_of_sweep(word) for word in arguments if not word.startswith("-")])
+        raise
 
 
-def run_hydra(command: str, name: str, job: Callable[[DictConfig], Any], arguments: Sequence[str]) -> None:
-    """Runs `job` under Hydra's own command line, with its multirun, --cfg and --help."""
-    with (
-        explained(name, arguments),
-        mock.patch.object(sys, "argv", [f"o2o {command}", *arguments]),
-        mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # raise, rather than print a traceback and exit
-    ):
-        hydra.main(str(CONFIG_DIR), name, version_base="1.3")(job)()
+def _first_of_sweep(override: str) -> str:
+    return re.sub(r"^([\w/]+=[\w-]+),.*", r"\1", override)
 
 
-def to_plain(config: DictConfig) -> dict[str, Any]:
-    plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    return plain
+def _resolve(config: DictConfig) -> Settings:
+    settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    _make_counts_whole(settings)
+    return settings
+
+
+def _make_counts_whole(settings: Settings) -> None:
+    """People write `steps=1e6`, which Hydra reads as a float."""
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            _make_counts_whole(value)
+        elif isinstance(value, float) and value.is_integer() and key.endswith(("steps", "every")):
+            settings[key] = int(value)
 
 
 @contextmanager
-def explained(name: str, overrides: Sequence[str]) -> Iterator[None]:
+def _explained() -> Iterator[None]:
     try:
         yield
-    except InstantiationException as error:
-        cause = error.__cause__
-        raise cause if isinstance(cause, O2OError) else O2OError(str(error)) from None
     except MissingConfigException as error:
         raise O2OError(_unknown_option(error)) from error
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
-        raise O2OError(_unknown_key(error, name, overrides) or str(error).split("\nSee http")[0]) from error
+        raise O2OError(str(error).split("\nSee http")[0] or str(error.__cause__)) from error
 
 
 def _unknown_option(error: MissingConfigException) -> str:
@@ -67,26 +99,5 @@ def _unknown_option(error: MissingConfigException) -> str:
     if not error.options:
         return str(error).splitlines()[0]
     refuse_legacy_name(option)
-    return f"Unknown {group} {option}.{did_you_mean(option, error.options)} Choose from {', '.join(error.options)}."
-
-
-def _keys(settings: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, value in settings.items():
-        yield prefix + key
-        if isinstance(value, dict):
-            yield from _keys(value, f"{prefix}{key}.")
-
-
-def _unknown_key(error: Exception, name: str, overrides: Sequence[str]) -> str | None:
-    match = re.match(r"Could not override '([^']+)'", str(error))
-    if match is None:
-        return None
-    chosen = [override.split(",")[0] for override in overrides if override.partition("=")[0] in GROUPS]
-    try:
-        config = _compose(name, chosen)
-    except HydraException:  # the choice comes from the user's own folder, or the command has no groups
-        config, chosen = _compose(name, []), []
-    settings: Any = OmegaConf.to_container(config)
-    known = [key for key in _keys(settings) if not key.startswith(("algo.offline.", "algo.online."))]
-    scope = f" with {' '.join(chosen)}" if chosen else ""
-    return f"There is no setting {match[1]}{scope}.{did_you_mean(match[1], known)}"
+    hint = did_you_mean(option, error.options)
+    return f"Unknown {group} {option}.{hint} Choose from {', '.join(error.options)}."

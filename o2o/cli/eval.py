@@ -4,13 +4,12 @@ import argparse
 import json
 from pathlib import Path
 
-from o2o.cli.config import CONFIG_DIR, compose, explained, to_plain
+from o2o.cli.config import CONFIG_DIR, compose
 
 
 def evaluate(run_dir: str | Path, *overrides: str) -> dict[str, float | str]:
     """`o2o eval` from Python."""
-    with explained("eval", overrides):
-        settings = to_plain(compose("eval", overrides))
+    settings = compose("eval", overrides)
     from o2o.tasks.environment import register_from
     from o2o.training.trained import evaluate_run
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from o2o.errors import O2OError, did_you_mean
+from o2o.errors import O2OError, did_you_mean, one_line
 from o2o.training.interrupts import Interrupted
 
 COMMANDS = {
@@ -18,7 +18,9 @@ COMMANDS = {
 
 def usage() -> str:
     lines = [f"  {f'o2o {name} {arguments}':<36}{purpose}" for name, (arguments, purpose) in COMMANDS.items()]
-    return "\n".join(["Offline-to-online reinforcement learning.", "", *lines, "", "Each command takes --help."])
+    return "\n".join(
+        ["Offline-to-online reinforcement learning.", "", *lines, "", "Each command takes --help."]
+    )
 
 
 def _dispatch(arguments: Sequence[str]) -> None:
@@ -38,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         _dispatch(sys.argv[1:] if arguments is None else arguments)
     except (O2OError, OSError) as error:
-        sys.exit(f"error: {' '.join(str(error).split())}")
+        sys.exit(one_line(error))
     except Interrupted as stop:
         print(stop.message, file=sys.stderr)
         sys.exit(128 + stop.signal_number)

@@ -6,12 +6,11 @@ from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig
 
-from o2o.cli.config import compose, explained, run_hydra, to_plain
+from o2o.cli.config import Settings, compose, run_hydra
 
 
-def _run(settings: dict[str, Any]) -> dict[str, Any]:
+def _run(settings: Settings) -> dict[str, Any]:
     # Imported late, so that help and misspellings don't wait for torch.
     from o2o.cli.build import build_experiment
     from o2o.training.run import run
@@ -26,16 +25,15 @@ def _run(settings: dict[str, Any]) -> dict[str, Any]:
 
 def train(*overrides: str) -> dict[str, Any]:
     """`o2o train` from Python. Returns the run's summary."""
-    with explained("train", overrides):
-        return _run(to_plain(compose("train", overrides)))
+    return _run(compose("train", overrides))
 
 
-def _job(config: DictConfig) -> float:
-    settings, hydra = to_plain(config), HydraConfig.get()
+def _job(settings: Settings) -> float:
+    hydra = HydraConfig.get()
     if hydra.mode == RunMode.MULTIRUN:
         settings["run_dir"] = hydra.runtime.output_dir
     return _run(settings)["final_score"]
 
 
 def main(arguments: list[str]) -> None:
-    run_hydra("train", "train", _job, arguments)
+    run_hydra("train", _job, arguments)

@@ -25,7 +25,10 @@ def cache_folder() -> Path:
 def load_transitions(source: Source, task: Task) -> Transitions:
     path = cache_folder() / f"{_key(source, task)}.npz"
     # A cache that is missing, damaged or can't be written costs time and nothing else.
-    with contextlib.suppress(EOFError, KeyError, OSError, ValueError, zipfile.BadZipFile), path.open("rb") as file:
+    with (
+        contextlib.suppress(EOFError, KeyError, OSError, ValueError, zipfile.BadZipFile),
+        path.open("rb") as file,
+    ):
         cached = np.load(file, allow_pickle=False)
         return Transitions(**{name: cached[name] for name in ARRAYS}, **json.loads(cached["facts"].item()))
     transitions = read_transitions(source, task)

@@ -103,7 +103,9 @@ def _episodes(plan: RolloutPlan, steps: int, processes: int | None) -> Iterator[
                     return
 
 
-def _write(folder: Path, dataset_id: str, plan: RolloutPlan, settings: CollectSettings, workers: int | None) -> None:
+def _write(
+    folder: Path, dataset_id: str, plan: RolloutPlan, settings: CollectSettings, workers: int | None
+) -> None:
     print(f"Generating {settings.steps:,} steps of {plan.env.id} as {dataset_id}", flush=True)
     with staging_folder(folder.parent) as staging, plan.env.make() as env:
         (staging / "dataset").mkdir()

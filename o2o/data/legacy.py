@@ -5,7 +5,10 @@ import re
 from o2o.errors import O2OError
 
 COUNTERPARTS = {
-    r"antmaze-(umaze(?:-diverse)?|(?:medium|large)-(?:play|diverse))-v\d": (r"antmaze-\1", r"D4RL/antmaze/\1-v1"),
+    r"antmaze-(umaze(?:-diverse)?|(?:medium|large)-(?:play|diverse))-v\d": (
+        r"antmaze-\1",
+        r"D4RL/antmaze/\1-v1",
+    ),
     r"maze2d-(umaze|medium|large)-v\d": (r"pointmaze-\1", r"D4RL/pointmaze/\1-v2"),
 }
 

@@ -59,7 +59,9 @@ class TaskSettings:
         env = self.maze_env()
         # The evaluation's cells and time limit are no part of the data.
         limit = registered_spec(env.id).max_episode_steps or 0
-        return collect(self.name, EnvRecipe(id=env.id, max_episode_steps=limit, kwargs=env.kwargs), self.collect, workers)
+        return collect(
+            self.name, EnvRecipe(id=env.id, max_episode_steps=limit, kwargs=env.kwargs), self.collect, workers
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +74,9 @@ class Dataset:
 
 def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     if not settings.dataset:
-        raise O2OError(f"task={settings.name} needs task.dataset: a Minari id or folder, or a flat HDF5 file.")
+        raise O2OError(
+            f"task={settings.name} needs task.dataset: a Minari id or folder, or a flat HDF5 file."
+        )
     maze = settings.maze_env() if settings.collect else None
     env_id = register_from(settings.env_id) if settings.env_id else None
     name = settings.generate(workers) if settings.dataset == GENERATED else str(settings.dataset)
@@ -89,10 +93,14 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
 
     transitions = load_transitions(source, task)
     repairs = [f"{count:,} {what}." for what, count in transitions.repairs.items()]
-    return Dataset(name=name, task=task, transitions=transitions, notes=matching.notes_on(task, data) + repairs)
+    return Dataset(
+        name=name, task=task, transitions=transitions, notes=matching.notes_on(task, data) + repairs
+    )
 
 
 def check_fits_in_memory(what: str, needed: int) -> None:
     available = psutil.virtual_memory().available
     if needed > available:
-        raise O2OError(f"{what} needs {needed / 1e9:,.1f} GB of memory, and {available / 1e9:.1f} GB is free.")
+        raise O2OError(
+            f"{what} needs {needed / 1e9:,.1f} GB of memory, and {available / 1e9:.1f} GB is free."
+        )

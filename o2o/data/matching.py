@@ -49,7 +49,9 @@ def check_named_maze(env: EnvRecipe, data: Description) -> None:
 
 def recipe_for_custom(env_id: str | None, limit: int | None, data: Description) -> EnvRecipe:
     """The data's evaluation environment, or else its collection one, unless the user names another."""
-    stored = [spec for spec in (data.evaluation_env, data.collection_env) if spec and env_id in (None, spec.id)]
+    stored = [
+        spec for spec in (data.evaluation_env, data.collection_env) if spec and env_id in (None, spec.id)
+    ]
     if env_id is None:
         if not stored:
             raise O2OError("The dataset doesn't name its environment. Pass task.env_id, such as Hopper-v5.")
@@ -66,7 +68,9 @@ def recipe_for_custom(env_id: str | None, limit: int | None, data: Description) 
             kwargs["continuing_task"] = False
     limit = limit or next(filter(None, limits), None)
     if limit is None:
-        raise O2OError(f"{env_id} has no time limit, so evaluation might never end. Set task.max_episode_steps.")
+        raise O2OError(
+            f"{env_id} has no time limit, so evaluation might never end. Set task.max_episode_steps."
+        )
     return EnvRecipe(id=env_id, max_episode_steps=limit, kwargs=kwargs)
 
 

@@ -48,11 +48,15 @@ class MinariFolder:
                 except O2OError as error:
                     raise O2OError(f"In {name} of {self.path}, {error}.") from error
                 except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
-                    raise O2OError(f"Can't read {name} of {self.path}; it is damaged or missing: {error}") from error
+                    raise O2OError(
+                        f"Can't read {name} of {self.path}; it is damaged or missing: {error}"
+                    ) from error
 
     def _check_episode_count(self, found: int) -> None:
         if found != self._episode_count:
-            raise O2OError(f"{self.path} holds {found} episodes, and its metadata says {self._episode_count}.")
+            raise O2OError(
+                f"{self.path} holds {found} episodes, and its metadata says {self._episode_count}."
+            )
 
     @contextmanager
     def _open_hdf5(self) -> Iterator[Callable[[int], dict[str, Any]]]:

@@ -136,4 +136,10 @@ def _adopt(episode: Episode, task: Task, repairs: Counter[str]) -> tuple[NDArray
             observations[0, goal] = episode.next_observations[0, goal]
             repairs["first rows given their own episode's goal"] += 1
     actions = task.action.to_unit(episode.actions[:steps]).clip(-1, 1)
-    return observations, episode.next_observations[:steps], actions, episode.rewards[:steps], terminals[:steps]
+    return (
+        observations,
+        episode.next_observations[:steps],
+        actions,
+        episode.rewards[:steps],
+        terminals[:steps],
+    )

@@ -29,7 +29,9 @@ def register_from(env_id: str) -> str:
         try:
             importlib.import_module(module)
         except ImportError as error:
-            raise O2OError(f"Can't import {module} for {env_id}: {error}. Is it here or on PYTHONPATH?") from error
+            raise O2OError(
+                f"Can't import {module} for {env_id}: {error}. Is it here or on PYTHONPATH?"
+            ) from error
     return name
 
 

@@ -21,7 +21,9 @@ def _leaves(space: gym.Space, path: str = "") -> Iterator[tuple[str, list[int]]]
         return
     name = f"The observation {path}".strip()
     if not isinstance(space, gym.spaces.Box):
-        raise O2OError(f"{name} is a {type(space).__name__}; only Box spaces and dicts of them are supported.")
+        raise O2OError(
+            f"{name} is a {type(space).__name__}; only Box spaces and dicts of them are supported."
+        )
     if len(space.shape) > 2 or (len(space.shape) == 2 and space.dtype == np.uint8):
         raise O2OError(f"{name} is an image of shape {space.shape}; images are not supported.")
     yield path, list(space.shape)
@@ -65,7 +67,9 @@ class ObservationLayout:
             leading = part.shape[: part.ndim - len(shape)]
             if part.shape != (*leading, *shape):
                 label = f"observations {name}".strip()
-                raise O2OError(f"the {label} have shape {part.shape}, but the environment's have {tuple(shape)}")
+                raise O2OError(
+                    f"the {label} have shape {part.shape}, but the environment's have {tuple(shape)}"
+                )
             flat.append(part.reshape(*leading, math.prod(shape)))
         if len({part.shape[:-1] for part in flat}) > 1:
             raise O2OError("the parts of the observations differ in length")

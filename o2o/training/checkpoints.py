@@ -50,8 +50,18 @@ def read_checkpoint(path: Path) -> Checkpoint:
             raise O2OError(f"{path} has format {version}, and this o2o reads {FORMAT_VERSION}. Upgrade o2o.")
         return Checkpoint(**fields)
     except pickle.UnpicklingError as error:
-        raise DamagedCheckpoint(f"{path} holds more than tensors and plain data, and was not opened.") from error
-    except (AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise DamagedCheckpoint(
+            f"{path} holds more than tensors and plain data, and was not opened."
+        ) from error
+    except (
+        AttributeError,
+        EOFError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+        zipfile.BadZipFile,
+    ) as error:
         raise DamagedCheckpoint(f"{path} is damaged.") from error
 
 
@@ -77,7 +87,9 @@ class Checkpoints:
 
     def pretrained(self) -> Checkpoint:
         if not self.has_pretrained():
-            raise O2OError(f"{self.folder.parent} has no finished pretraining: {PRETRAINED} is not in {self.folder}.")
+            raise O2OError(
+                f"{self.folder.parent} has no finished pretraining: {PRETRAINED} is not in {self.folder}."
+            )
         return read_checkpoint(self.folder / PRETRAINED)
 
     def save(self, checkpoint: Checkpoint, *, keep: int, pretrained: bool = False) -> None:

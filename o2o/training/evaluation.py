@@ -16,7 +16,12 @@ WORTH_SPREADING_SECONDS = 4.0
 
 
 def evaluate(
-    policy: Policy, *, episodes: int, seed: int, workers: Workers, between_jobs: Callable[[], None] = lambda: None
+    policy: Policy,
+    *,
+    episodes: int,
+    seed: int,
+    workers: Workers,
+    between_jobs: Callable[[], None] = lambda: None,
 ) -> dict[str, float]:
     task = policy.task
     seeds = [derive_seed(seed, "evaluation", episode) for episode in range(episodes)]

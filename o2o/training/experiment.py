@@ -79,11 +79,16 @@ class Experiment:
 
     def checked_architecture(self) -> dict[str, Any]:
         """Builds both agents for a toy problem, so that a bad online setting can't wait for pretraining."""
-        toy = Problem(observation_mean=torch.zeros(1), observation_std=torch.ones(1), action_size=1, value_range=(0, 1))
-        offline, online = (
-            build(problem=toy, device=torch.device("cpu"), seed=0).architecture()
-            for build in (self.offline_agent, self.online_agent)
+        toy = Problem(
+            observation_mean=torch.zeros(1), observation_std=torch.ones(1), action_size=1, value_range=(0, 1)
         )
+        try:
+            offline, online = (
+                build(problem=toy, device=torch.device("cpu"), seed=0).architecture()
+                for build in (self.offline_agent, self.online_agent)
+            )
+        except TypeError as error:
+            raise O2OError(f"algo.offline or algo.online doesn't fit its _target_: {error}") from error
         if difference := first_difference({"algo": offline}, {"algo": online}):
             raise O2OError(f"Both phases need the same networks, but the offline one has {difference}.")
         return online

@@ -12,7 +12,9 @@ class Learner:
     def __init__(self, *, agent: Agent, replay: Replay, mode: ReplayMode, seed: int) -> None:
         self.agent, self.replay, self.mode = agent, replay, mode
         self._generator = torch.Generator(replay.device).manual_seed(seed)
-        self._indices = torch.zeros(agent.critic_updates, agent.batch_size, dtype=torch.long, device=replay.device)
+        self._indices = torch.zeros(
+            agent.critic_updates, agent.batch_size, dtype=torch.long, device=replay.device
+        )
         self._names: list[str] = []
         self._totals = torch.zeros(0, dtype=torch.float64, device=replay.device)
         self._summed = 0

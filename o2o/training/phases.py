@@ -54,7 +54,9 @@ class OnlinePhase(Phase):
 
     name = "online"
 
-    def __init__(self, *, env: TaskEnv, seed: int, warmup_steps: int, warmup_policy: str, **phase: Any) -> None:
+    def __init__(
+        self, *, env: TaskEnv, seed: int, warmup_steps: int, warmup_policy: str, **phase: Any
+    ) -> None:
         super().__init__(**phase)
         self.env, self.seed = env, seed
         self.warmup_steps, self.warmup_policy = warmup_steps, warmup_policy
@@ -106,7 +108,9 @@ class OnlinePhase(Phase):
     def take_metrics(self) -> dict[str, float]:
         metrics = super().take_metrics() | {"train/episodes": self._episode}
         if self._finished:
-            success, metrics["train/return"], metrics["train/length"] = np.mean(self._finished, axis=0).tolist()
+            success, metrics["train/return"], metrics["train/length"] = np.mean(
+                self._finished, axis=0
+            ).tolist()
             if self.env.task.has_success:
                 metrics["train/success"] = success
         self._finished = []

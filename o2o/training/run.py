@@ -69,7 +69,9 @@ def _torch_set_up(experiment: Experiment) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _read_init_from(experiment: Experiment, own: Checkpoints, architecture: dict[str, Any]) -> Checkpoint | None:
+def _read_init_from(
+    experiment: Experiment, own: Checkpoints, architecture: dict[str, Any]
+) -> Checkpoint | None:
     """The other run's pretraining. A resumed run has its own copy, and no longer needs the original."""
     if experiment.init_from is None:
         return None

@@ -52,7 +52,9 @@ class RunFolder:
         if not isinstance(settings, dict) or "format_version" not in settings:
             raise O2OError(f"{self.path} is not a run folder: its config.yaml was not written by o2o.")
         if (version := settings.pop("format_version")) != FORMAT_VERSION:
-            raise O2OError(f"{self.path} has format {version}, and this o2o reads {FORMAT_VERSION}. Upgrade o2o.")
+            raise O2OError(
+                f"{self.path} has format {version}, and this o2o reads {FORMAT_VERSION}. Upgrade o2o."
+            )
         return settings
 
     def summary(self) -> dict[str, Any] | None:
@@ -62,7 +64,9 @@ class RunFolder:
         try:
             return json.loads(self._summary.read_bytes())
         except ValueError as error:
-            raise O2OError(f"{self._summary} is damaged; delete it and resume the run to write it anew.") from error
+            raise O2OError(
+                f"{self._summary} is damaged; delete it and resume the run to write it anew."
+            ) from error
 
     def check_accepts(self, settings: dict[str, Any]) -> None:
         """Refuses a folder that holds another run, or files that a run would overwrite."""
@@ -98,7 +102,9 @@ class RunFolder:
             for abandoned in self.path.glob(pattern):
                 shutil.rmtree(abandoned)
         self._summary.unlink(missing_ok=True)
-        write_text(self._config, yaml.safe_dump({"format_version": FORMAT_VERSION} | settings, sort_keys=False))
+        write_text(
+            self._config, yaml.safe_dump({"format_version": FORMAT_VERSION} | settings, sort_keys=False)
+        )
         write_text(self._metrics, "".join(json.dumps(line) + "\n" for line in metrics))
 
     def append_metrics(self, line: dict[str, Any]) -> None:

@@ -70,4 +70,4 @@ def summarize(
 
 def describe_result(summary: dict[str, Any]) -> str:
     regret = "" if summary["regret"] is None else f", regret {summary['regret']:.3f}"
-    return f"{summary['score_is']}: offline {summary['offline_score']:.1f}, final {summary['final_score']:.1f}{regret}"
+    return "{score_is}: offline {offline_score:.1f}, final {final_score:.1f}".format_map(summary) + regret

@@ -42,5 +42,10 @@ def evaluate_run(
     policy = _policy(chosen)
     with Workers(workers) as pool:
         metrics = evaluate(policy, episodes=episodes, seed=seed, workers=pool)
-    facts: dict[str, float | str] = {"phase": chosen.phase, "step": chosen.step, "episodes": episodes, "seed": seed}
+    facts: dict[str, float | str] = {
+        "phase": chosen.phase,
+        "step": chosen.step,
+        "episodes": episodes,
+        "seed": seed,
+    }
     return facts | {"score": policy.task.score(metrics)} | metrics

@@ -1,0 +1,189 @@
+import errno
+import json
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+import torch
+
+import o2o
+from o2o.training.checkpoints import Checkpoints
+from o2o.training.run_folder import RunFolder
+from tests.datasets import episode, spec_of, write_minari
+from tests.support import SHORT, TINY, final_state, launch, read_metrics, refusal, run_command, same
+
+
+def assert_same_run(first, second):
+    assert read_metrics(first) == read_metrics(second)
+    assert same(final_state(first), final_state(second))
+
+
+@pytest.fixture
+def copied_run(finished_run):
+    return Path(shutil.copytree(finished_run, "run"))
+
+
+@pytest.mark.parametrize("moment", ["offline:17", "hand-over", "online:37", "checkpoint-write"])
+def test_a_killed_run_resumes_bit_for_bit(finished_run, moment):
+    code, output = run_command(moment, "train", *TINY, "run_dir=run", python=("-m", "tests.dying"))
+    assert code == -signal.SIGKILL, output
+    code, output = run_command("train", *TINY, "run_dir=run")
+    assert code == 0 and "Resuming from" in output, output
+    assert_same_run("run", finished_run)
+    assert not list(Path("run").rglob(".partial*"))
+
+
+def test_the_ant_resumes_in_mid_episode_bit_for_bit():
+    ant = (*TINY, "task=antmaze-umaze", "task.dataset=generated", "eval.episodes=1")
+    o2o.train(*ant, "run_dir=unbroken")
+    o2o.train(*ant, "run_dir=run", "online.steps=43")
+    o2o.train(*ant, "run_dir=run")
+    assert_same_run("run", "unbroken")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR2])
+def test_a_signal_saves_the_run_and_nobody_else_can_enter_it(number):
+    endless = ("train", *TINY, "offline.steps=1000000", "checkpoint.every=1000000", "run_dir=run")
+    process = launch(*endless)
+    try:
+        while process.poll() is None and not (Path("run/metrics.jsonl").exists() and read_metrics("run")):
+            time.sleep(0.1)
+        assert "Another process is using run" in refusal(*endless)
+        process.send_signal(number)
+        output = process.communicate(timeout=60)[0]
+    finally:
+        process.kill()
+    assert process.returncode == 128 + number
+    assert f"saved at offline step {final_state('run')['step']}" in output
+    assert final_state("run")["step"] >= read_metrics("run")[-1]["step"]
+
+
+def test_a_finished_run_is_left_alone(copied_run):
+    def files():
+        return {path: path.stat().st_mtime_ns for path in copied_run.rglob("*.*") if path.name != ".lock"}
+
+    before = files()
+    assert o2o.train(*TINY, "run_dir=run") == json.loads((copied_run / "summary.json").read_text())
+    assert files() == before
+
+
+def test_raising_online_steps_gives_the_run_that_was_long_from_the_start(finished_run):
+    for steps in (0, 33, 60):
+        o2o.train(*TINY, f"online.steps={steps}", "run_dir=run")
+    assert_same_run("run", finished_run)
+
+
+@pytest.mark.parametrize(
+    ("override", "cause"),
+    [
+        ("algo.beta=10", "algo.beta=50.0, not 10"),
+        ("algo.critic.polyak=0.5", "algo.critic.polyak=0.02, not 0.5"),
+        ("algo=calql", 'algo.name="o2o", not "calql"'),
+        ("seed=1", "seed=0, not 1"),
+        ("offline.steps=30", "offline.steps=20, not 30"),
+        ("online.steps=30", "online.steps=60, not 30"),
+    ],
+)
+def test_other_settings_are_refused_by_name(finished_run, override, cause):
+    assert cause in refusal("train", *TINY, override, f"run_dir={finished_run}")
+
+
+@pytest.mark.parametrize("steps", [60, 70])
+def test_other_data_at_the_same_path_is_refused(steps):
+    settings = (*SHORT, "task=custom", "task.dataset=dataset", "task.max_episode_steps=5", "run_dir=run")
+    write_minari([episode("Pendulum-v1", [-1, -2])], spec_of("Pendulum-v1"))
+    o2o.train(*settings)
+    shutil.rmtree("dataset")
+    write_minari([episode("Pendulum-v1", [-1, -3])], spec_of("Pendulum-v1"))
+    assert "other data than task.dataset" in refusal("train", *settings, f"online.steps={steps}")
+    assert Path("run/summary.json").exists()
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "metrics.jsonl"])
+def test_someone_elses_files_are_not_overwritten(name):
+    Path(name).write_text("mine: 1")
+    assert name in refusal("train", *TINY, "run_dir=.")
+    assert Path(name).read_text() == "mine: 1"
+
+
+def test_a_config_saved_on_windows_reads_the_same(copied_run, finished_run):
+    config = copied_run / "config.yaml"
+    config.write_text(config.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert RunFolder(copied_run).settings() == RunFolder(finished_run).settings()
+
+
+def flip_a_weight(data):
+    at = data.index(final_state("run")["agent"]["critic.weight0"].numpy().tobytes())
+    return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:1000], lambda data: b"", flip_a_weight])
+def test_a_damaged_checkpoint_loses_only_the_work_since_the_one_before(
+    copied_run, finished_run, damage, capsys
+):
+    (copied_run / "summary.json").unlink()
+    newest = copied_run / "checkpoints" / "online-0000000060.pt"
+    newest.write_bytes(damage(newest.read_bytes()))
+    o2o.train(*TINY, "run_dir=run")
+    assert "Resuming from online step 50" in capsys.readouterr().out
+    assert_same_run("run", finished_run)
+
+
+def test_a_full_disk_keeps_the_last_good_checkpoint(finished_run, monkeypatch):
+    def full(_):
+        if Path("run/checkpoints/online-0000000030.pt").exists() and list(
+            Path("run/checkpoints").glob(".partial*")
+        ):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("os.fsync", full)
+        assert "No space left" in refusal("train", *TINY, "run_dir=run")
+    assert final_state("run")["step"] == 30
+    o2o.train(*TINY, "run_dir=run")
+    assert_same_run("run", finished_run)
+
+
+@pytest.mark.parametrize("phase", ["offline", "online"])
+def test_divergence_stops_the_run_and_keeps_finite_checkpoints(phase):
+    other = {"offline": "online", "online": "offline"}[phase]
+    settings = (
+        *TINY,
+        f"{other}.steps=0",
+        "algo.critic.learning_rate=1e12",
+        "checkpoint.every=1",
+        "run_dir=run",
+    )
+    message = refusal("train", *settings)
+    assert f"diverged by {phase} step" in message and "loss is not finite" in message
+    assert all(tensor.isfinite().all() for tensor in final_state("run")["agent"].values())
+    assert not Path("run/summary.json").exists()
+
+
+class Planted:
+    def __reduce__(self):
+        return open, ("ran", "w")
+
+
+def test_a_checkpoint_never_runs_code(copied_run):
+    torch.save({"format_version": 1, "agent": Planted()}, copied_run / "checkpoints" / "pretrained.pt")
+    assert "was not opened" in refusal("eval", "run", "checkpoint=pretrained")
+    assert not Path("ran").exists()
+
+
+def test_a_checkpoint_from_a_later_release_is_not_taken_for_a_damaged_one(copied_run):
+    torch.save({"format_version": 99}, copied_run / "checkpoints" / "online-0000000060.pt")
+    with pytest.raises(o2o.O2OError, match="has format 99"):
+        Checkpoints(copied_run).newest()
+
+
+def test_an_environment_that_ignores_its_seed_still_resumes(capsys):
+    import tests.own_env  # noqa: F401
+
+    path = write_minari([episode("UnseededSlider-v0", [1, 2])], spec_of("UnseededSlider-v0"))
+    for steps in (1, 9):
+        o2o.train(*SHORT, "task=custom", f"task.dataset={path}", f"online.steps={steps}", "run_dir=run")
+    assert "starts afresh" in capsys.readouterr().out
+    assert len(final_state("run")["phase"]["online_rows"]) == 9

@@ -1,0 +1,134 @@
+from pathlib import Path
+
+import pytest
+import torch
+
+from o2o.cli.main import main
+from o2o.training.experiment import choose_device
+from o2o.training.run_folder import flatten
+from tests.support import ALGORITHMS, refusal, settings_for
+
+PUBLISHED = {
+    "algo.beta": 50,
+    "algo.gate": "target",
+    "algo.gamma": 0.99,
+    "algo.batch_size": 256,
+    "algo.critic_updates": 1,
+    "algo.sampled_actions": 10,
+    "algo.standardize_observations": False,
+    "algo.critic.members": 5,
+    "algo.critic.hidden": [256] * 5,
+    "algo.critic.layer_norm": False,
+    "algo.critic.output_scale": None,
+    "algo.critic.learning_rate": 3e-4,
+    "algo.critic.polyak": 0.005,
+    "algo.actor.hidden": [256] * 3,
+    "algo.actor.learning_rate": 1e-4,
+    "algo.actor.cloning_weight": 0,
+    "algo.offline.penalty.weight": 5,
+    "algo.online.penalty.weight": 5,
+    "algo.penalty.temperature": 1,
+    "algo.penalty.target_gap": 0.8,
+    "algo.penalty.lowest_gap": -200,
+    "algo.penalty.dual_learning_rate": 3e-4,
+    "task.reward.scale": 10,
+    "task.reward.shift": -5,
+    "offline.steps": 1_000_000,
+    "online.steps": 1_000_000,
+    "replay.offline_ratio": 0.5,
+    "eval.episodes": 100,
+}
+
+
+@pytest.mark.parametrize(
+    "maze", ["umaze", "umaze-diverse", "medium-play", "medium-diverse", "large-play", "large-diverse"]
+)
+def test_antmaze_defaults_to_the_published_data_and_table(maze):
+    settings = flatten(settings_for(f"task=antmaze-{maze}"))
+    assert {key: settings[key] for key in PUBLISHED} == PUBLISHED
+    assert settings["task.dataset"] == f"D4RL/antmaze/{maze}-v1"
+
+
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_baselines_get_what_the_cpu_preset_adds(algo):
+    ours, theirs = (
+        settings_for("task=antmaze-umaze", "preset=cpu", f"algo={name}") for name in ("o2o", algo)
+    )
+    assert theirs["algo"]["online"]["actor"]["cloning_weight"] == ours["algo"]["actor"]["cloning_weight"] > 0
+    assert theirs["algo"]["standardize_observations"]
+
+
+def test_disc_golf_appends_and_skips_pretraining_unless_told_otherwise():
+    default = settings_for("algo=disc_golf")
+    assert (default["replay"], default["offline"]["steps"]) == ({"mode": "append"}, 0)
+    assert settings_for("algo=disc_golf", "replay=mix")["replay"]["offline_ratio"] == 0.5
+
+
+@pytest.mark.parametrize("available", [True, False])
+def test_auto_takes_cuda_where_there_is_one(monkeypatch, available):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: available)
+    assert choose_device("auto").type == ("cuda" if available else "cpu")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("trian", "Did you mean train?"),
+        ("train algo.betta=3", "Did you mean algo.beta?"),
+        ("train sed=3", "Did you mean seed?"),
+        ("train algo=calql algo.beta=3", "no setting algo.beta with algo=calql"),
+        ("train task=antmaze-umaz", "Did you mean antmaze-umaze?"),
+        ("train -m task=antmaze-umaz seed=0,1", "Did you mean antmaze-umaze?"),
+        ("train algo=cal_ql", "Did you mean calql?"),
+        ("train algo.beta=-1", "beta must be at least 0"),
+        ("train algo.beta=wide", "beta must be a number"),
+        ("train algo.beta=nan", "beta must be a number"),
+        ("train algo.gate=traget", "Did you mean target?"),
+        ("train algo.critic.members=1", "critic.members must be at least 2"),
+        ("train algo.critic.hidden=256", "list of layer widths"),
+        ("train algo.gamma=1", "gamma must be below 1"),
+        ("train algo.critic=3", "algo.critic is a group"),
+        ("train +algo.betta=3", "Did you mean algo.beta?"),
+        ("train +task.noise=3", "no setting task.noise"),
+        ("train +algo.online.noise=3", "noise"),
+        ("train ~seed", "can't be removed"),
+        ("train algo.online.gamma=0.9", "algo.gamma"),
+        ("train replay.offline_ratio=1.5", "replay.offline_ratio must be at most 1"),
+        ("train online.steps=-1", "online.steps must be at least 0"),
+        ("train online.steps=2.5", "online.steps must be a whole number"),
+        ("train eval.every=0", "eval.every must be at least 1"),
+        ("train eval=3", "eval is a group"),
+        ("train seed=0,1", "multirun"),
+        ("train seed", "seed"),
+        ("train device=tpu", "device must be one of"),
+        ("train device=cuda:99", "CUDA devices"),
+        ("train task.goal=[0,0]", "wall"),
+        ("train task=custom", "needs task.dataset"),
+        ("train task.dataset=./absent.hdf5", "no such file"),
+        ("train task=custom task.dataset=x.hdf5 task.env_id=absent:Env-v0", "Can't import absent"),
+        ("eval nowhere", "not a run folder"),
+        ("eval nowhere episodes=3", "Did you mean eval.episodes?"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(arguments, cause, capsys):
+    assert cause in refusal(*arguments.split())
+    assert not capsys.readouterr().err
+    assert not [path for path in Path.cwd().rglob("*") if path.is_file() and path.name != "multirun.yaml"]
+
+
+def test_a_setting_for_one_phase_leaves_the_other_alone():
+    algo = settings_for("algo.online.penalty.weight=0")["algo"]
+    assert (algo["offline"]["penalty"]["weight"], algo["online"]["penalty"]["weight"]) == (5, 0)
+
+
+def test_steps_may_be_written_as_powers_of_ten():
+    steps = settings_for("online.steps=1e6")["online"]["steps"]
+    assert steps == 1_000_000 and isinstance(steps, int)
+
+
+@pytest.mark.parametrize("command", ["train", "collect", "eval"])
+def test_help(command, capsys):
+    with pytest.raises(SystemExit) as exit_:
+        main([command, "--help"])
+    assert exit_.value.code == 0
+    assert "seed" in capsys.readouterr().out
