@@ -77,7 +77,7 @@ class MinariFolder:
         if any(space is None for space in spaces):
             with task.env.make() as env:
                 spaces = [env.observation_space, env.action_space]
-        storage = get_minari_storage(self._format)(self.path, *spaces)  # type: ignore[arg-type]
+        storage = get_minari_storage(self._format)(self.path, *spaces)
 
         def read(index: int) -> dict[str, Any]:
             episode = next(iter(storage.get_episodes([index])))

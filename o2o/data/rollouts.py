@@ -1,6 +1,7 @@
 """Scripted episodes in a maze: breadth-first waypoints, a controller, and action noise."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +29,7 @@ class RolloutPlan:
 
 def roll_out(plan: RolloutPlan, episodes: Sequence[int]) -> list[EpisodeBuffer]:
     """Each episode depends on its number alone, so the data is the same however the work is divided."""
-    with plan.env.make() as env:
+    with closing(plan.env.make()) as env:
         return [_episode(env, plan, number) for number in episodes]
 
 

@@ -65,7 +65,7 @@ class Task:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Task":
-        parts = {
+        parts: dict[str, Any] = {
             "env": EnvRecipe(**plain["env"]),
             "observation": ObservationLayout(**plain["observation"]),
             "action": ActionBounds(**plain["action"]),
