@@ -14,7 +14,7 @@ seed: 0
 device: auto  # auto, cpu, cuda or cuda:N
 threads: null  # torch's, on the CPU; null: one per core
 workers: null  # processes for evaluation and data generation; null: one per core
-run_dir: null  # null: a new folder under runs/
+run_dir: null  # null: a new folder under runs/, or sweeps/ for the jobs of a multirun
 init_from: null  # a run folder whose pretraining to start from
 
 offline:
@@ -73,7 +73,8 @@ hydra:
   run:
     dir: .
   sweep:
-    dir: ${oc.select:run_dir,sweeps}
+    dir: ${o2o.sweep_folder:${run_dir}}
+    subdir: ${o2o.job_folder:${hydra.overrides.task}}
   help:
     template: |
       Override any setting as key=value. Add -m to sweep over key=a,b,c.

@@ -18,6 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from o2o.cli.overrides import check_overrides
+from o2o.cli.sweep import job_folder, sweep_folder
 from o2o.data.legacy import refuse_legacy_name
 from o2o.errors import O2OError, did_you_mean, one_line
 
@@ -26,6 +27,9 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 Settings = dict[str, Any]
+
+OmegaConf.register_new_resolver("o2o.sweep_folder", sweep_folder, replace=True)
+OmegaConf.register_new_resolver("o2o.job_folder", job_folder, replace=True)
 
 
 def compose(name: str, overrides: Sequence[str]) -> Settings:

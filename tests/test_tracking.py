@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import pytest
+import wandb
+
+import o2o
+from tests.support import TINY, read_metrics
+
+
+@pytest.fixture(autouse=True)
+def private_wandb(monkeypatch, tmp_path):
+    for name in ("CONFIG", "CACHE", "DATA"):
+        monkeypatch.setenv(f"WANDB_{name}_DIR", str(tmp_path / name))
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    yield
+    wandb.teardown()
+
+
+def test_the_real_client_gets_both_phases_under_one_id_across_resumes(finished_run):
+    for steps in (30, 60):
+        o2o.train(*TINY, f"online.steps={steps}", "wandb.mode=offline", "run_dir=run")
+    logs = list(Path("run/wandb").glob("offline-run-*/*.wandb"))
+    assert {log.stem for log in logs} == {f"run-{Path('run/wandb_id').read_text()}"}
+    logged = b"".join(log.read_bytes() for log in logs)
+    for expected in (
+        b"offline/step",
+        b"online/trust/fraction",
+        b"o2o-pointmaze-umaze",
+        b"final_score",
+        b"polyak",
+    ):
+        assert expected in logged
+    assert read_metrics("run") == read_metrics(finished_run)
+
+
+def test_a_failure_does_not_stop_training(finished_run, monkeypatch, capsys):
+    monkeypatch.setattr(wandb, "init", lambda **_: 1 / 0)
+    o2o.train(*TINY, "wandb.mode=offline", "run_dir=run")
+    assert "wandb failed" in capsys.readouterr().err
+    assert read_metrics("run") == read_metrics(finished_run)
+
+
+def test_it_is_off_by_default(finished_run):
+    assert not list(finished_run.glob("wandb*"))
