@@ -74,12 +74,17 @@ hydra:
     dir: .
   sweep:
     dir: ${o2o.sweep_folder:${run_dir}}
-    subdir: ${o2o.job_folder:${hydra.overrides.task}}
+    subdir: ${o2o.job_folder:${hydra.overrides.task},${hydra.job.config.override_dirname.exclude_keys}}
   help:
     template: |
+      ${hydra.help.header}
+
       Override any setting as key=value. Add -m to sweep over key=a,b,c.
 
-      == Groups ==
-      $APP_CONFIG_GROUPS
-      == Settings ==
-      $CONFIG
+        task    pointmaze-{umaze,medium,large}, custom,
+                antmaze-{umaze,umaze-diverse,medium-play,medium-diverse,large-play,large-diverse}
+        algo    o2o, calql, disc_golf
+        preset  paper, cpu
+        replay  mix, append, online
+
+      To list the settings of a choice: o2o train --cfg job --resolve task=... algo=...

@@ -14,9 +14,9 @@ def one_line(error: Exception) -> str:
     return f"error: {' '.join(str(error).split())}"
 
 
-def did_you_mean(name: str, known: Collection[str]) -> str:
+def did_you_mean(name: str, known: Collection[str], likeness: float = 0.6) -> str:
     """A sentence naming the nearest known name, or nothing if none is near."""
-    nearest = difflib.get_close_matches(name, known, n=1)
+    nearest = difflib.get_close_matches(name, known, n=1, cutoff=likeness)
     return f" Did you mean {nearest[0]}?" if nearest else ""
 
 

@@ -4,7 +4,9 @@ import os
 import signal
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from typing import Any, Self, TypeVar
 
 from joblib import cpu_count
@@ -40,13 +42,20 @@ class Workers:
     def map(self, function: Callable[[Any], Result], jobs: Iterable[Any]) -> Iterator[Result]:
         """Results in the order of `jobs`."""
         if self.count == 1:
-            return map(function, jobs)
+            yield from map(function, jobs)
+            return
         if self._pool is None:
             self._pool = ProcessPoolExecutor(
                 self.count, initializer=_serve_only, initargs=(os.getpid(),), env={"OMP_NUM_THREADS": "1"}
             )
-        futures = [self._pool.submit(function, job) for job in jobs]
-        return (future.result() for future in futures)
+        # Few jobs are in flight at a time, so `jobs` may be endless and a stop leaves none waiting.
+        running: deque[Future[Result]] = deque()
+        for job in jobs:
+            running.append(self._pool.submit(function, job))
+            if len(running) == 2 * self.count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
     def __enter__(self) -> Self:
         return self

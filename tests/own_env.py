@@ -32,5 +32,19 @@ class Slider(gym.Env):
         return self._observe(speed), 3 - abs(self.position), abs(self.position) > 3, False, {}
 
 
+class JudgedSlider(Slider):
+    """Succeeds at its third step, and says nothing of success before."""
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.steps += 1
+        over = self.steps == 3
+        return *super().step(action)[:2], over, False, {"is_success": True} if over else {}
+
+
+gym.register("JudgedSlider-v0", "tests.own_env:JudgedSlider", max_episode_steps=10)
 gym.register("Slider-v0", "tests.own_env:Slider", max_episode_steps=10)
 gym.register("UnseededSlider-v0", "tests.own_env:Slider", max_episode_steps=10, kwargs={"repeatable": False})

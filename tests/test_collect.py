@@ -57,7 +57,9 @@ def test_it_is_an_ordinary_minari_dataset_in_the_users_folder_and_is_made_once()
     written = Path(folder, dataset_id, "data", "main_data.hdf5").stat().st_mtime_ns
     assert dataset_id in minari.list_local_datasets()
     assert minari.load_dataset(dataset_id).recover_environment().spec.id == "PointMaze_UMaze-v3"
-    assert o2o.collect("task.collect.steps=300", "seed=5", "preset=paper") == dataset_id
+    assert o2o.collect("task.collect.steps=300", "preset=paper") == dataset_id
+    assert load("generated", "task.collect.steps=300", "seed=5", task="pointmaze-umaze").name == dataset_id
+    assert o2o.collect("task.collect.steps=300", "seed=5") != dataset_id
     assert Path(folder, dataset_id, "data", "main_data.hdf5").stat().st_mtime_ns == written
     assert os.environ["MINARI_DATASETS_PATH"] == folder
 

@@ -22,8 +22,9 @@ def test_the_reward_on_a_terminal_row_is_kept(shape, flag_type):
     assert data.terminals.tolist() == [False, False, True]
 
 
-def test_a_timeout_row_is_dropped_and_no_pair_spans_two_episodes():
-    dataset = load(write_flat(rewards=np.ones(6), timeouts=[0, 0, 1, 0, 0, 0]), PENDULUM)
+@pytest.mark.parametrize("name", ["timeouts", "truncations"])
+def test_a_timeout_row_is_dropped_and_no_pair_spans_two_episodes(name):
+    dataset = load(write_flat(rewards=np.ones(6), **{name: [0, 0, 1, 0, 0, 0]}), PENDULUM)
     assert pairs(dataset.transitions) == [(0, 1), (1, 2), (3, 4), (4, 5)]
     assert not dataset.transitions.terminals.any()
     assert "2 rows dropped for lack of a next observation." in dataset.notes
@@ -42,10 +43,19 @@ def test_next_observations_keep_every_row(flags):
     assert data.episode_ends.tolist() == [3, 6]
 
 
-def test_without_timeouts_the_time_limit_divides_the_episodes():
-    path = write_flat(rewards=np.ones(8), terminals=[0, 1, 0, 0, 0, 0, 0, 0])
-    data = load(path, PENDULUM, "task.max_episode_steps=3").transitions
-    assert pairs(data) == [(0, 1), (1, 1), (2, 3), (3, 4), (5, 6), (6, 7)]
+def test_without_timeouts_the_registered_limit_divides_the_episodes():
+    path = write_flat(rewards=np.ones(452), terminals=np.arange(452) == 1)
+    data = load(path, PENDULUM, "task.max_episode_steps=250").transitions
+    assert set(range(452)) - set(data.observations[:, 0].tolist()) == {201, 401, 451}
+
+
+def test_rows_that_do_not_follow_one_another_share_no_return():
+    following = np.array([1, 9, 3, 4])[:, None] * np.ones(3)
+    dataset = load(
+        write_flat(rewards=np.ones(4), next_observations=following, timeouts=np.zeros(4)), PENDULUM
+    )
+    assert dataset.transitions.episode_ends.tolist() == [2, 4]
+    assert "1 episodes ended where the next row doesn't continue." in dataset.notes
 
 
 @pytest.mark.parametrize(

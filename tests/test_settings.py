@@ -91,6 +91,10 @@ def test_auto_takes_cuda_where_there_is_one(monkeypatch, available):
         ("train +algo.betta=3", "Did you mean algo.beta?"),
         ("train +task.noise=3", "no setting task.noise"),
         ("train +algo.online.noise=3", "noise"),
+        ("train algo.online.betta=3", "Did you mean algo.online.beta?"),
+        ("train robot=ant", "no setting robot"),
+        ("train task=antmaze-umaze task.collect.noise=0.9", "Add task.dataset=generated"),
+        ("train task=custom task.dataset=x.hdf5 task.env_id=./own:Env-v0", "Can't import"),
         ("train ~seed", "can't be removed"),
         ("train algo.online.gamma=0.9", "algo.gamma"),
         ("train replay.offline_ratio=1.5", "replay.offline_ratio must be at most 1"),
@@ -131,4 +135,4 @@ def test_help(command, capsys):
     with pytest.raises(SystemExit) as exit_:
         main([command, "--help"])
     assert exit_.value.code == 0
-    assert "seed" in capsys.readouterr().out
+    assert f"o2o {command}" in capsys.readouterr().out

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from o2o.cli.main import main
-from o2o.cli.sweep import job_folder
+from o2o.cli.sweep import job_folder, unnamed_keys
 from tests.support import TINY, read_metrics
 
 
@@ -14,8 +14,18 @@ def test_each_job_has_its_own_folder_and_a_second_sweep_skips_the_finished(finis
     assert len(list(Path("sweep").glob("*/summary.json"))) == 3
 
 
+def test_a_sweep_is_extended_and_its_jobs_can_be_passed_back(finished_run, capsys):
+    main(["train", "-m", *TINY, "online.steps=0", "seed=0,1", "run_dir=sweep"])
+    main(["train", *TINY, "seed=0,1", "wandb.project=other", "run_dir=sweep", "-m"])
+    assert capsys.readouterr().out.count("Resuming from online step 0") == 2
+    first = min(Path("sweep").glob("*/summary.json")).parent
+    main(["train", *TINY, f"init_from={first}", "run_dir=β=20, (it's new)"])
+    assert Path("β=20, (it's new)/summary.json").exists()
+
+
 def test_job_folders_are_single_distinct_names():
-    assert job_folder(["seed=0", "run_dir=x", "algo=calql"]) == "algo=calql,seed=0"
-    names = {job_folder([f"task.dataset={path}"]) for path in ("../a/b", "../a_b", "x" * 300, "x" * 301)}
+    assert job_folder(["seed=0", "run_dir=x", "algo=calql", "workers=2"], ["workers"]) == "algo-calql+seed-0"
+    assert unnamed_keys(["workers=2", "online.steps=10,20", "seed=0"]) == ["workers"]
+    names = {job_folder([f"task.dataset={path}"], []) for path in ("../a/b", "../a_b", "x" * 300, "x" * 301)}
     assert len(names) == 4
     assert all("/" not in name and len(name) < 255 for name in names)

@@ -151,6 +151,18 @@ def test_eval_repeats_the_runs_own_figures(finished_run, capsys):
     assert (pretrained["phase"], pretrained["step"], pretrained["episodes"]) == ("offline", 20, 1)
 
 
+def test_eval_refuses_another_environment(finished_run):
+    assert "was trained in PointMaze_UMaze-v3" in refusal("eval", finished_run, "task.env_id=Hopper-v5")
+
+
+def test_success_reported_on_the_last_step_only_is_the_score():
+    import tests.own_env  # noqa: F401
+
+    path = write_minari([episode("JudgedSlider-v0", [1, 2])], spec_of("JudgedSlider-v0"))
+    summary = o2o.train(*SHORT, "task=custom", f"task.dataset={path}")
+    assert (summary["score_is"], summary["final_score"]) == ("success", 100)
+
+
 def test_the_loaded_policy_is_the_actors_mode(finished_run):
     state, policy = final_state(finished_run)["agent"], o2o.load_policy(finished_run)
     observation, _ = policy.task.env.make().reset(seed=0)

@@ -22,6 +22,8 @@ Metrics = dict[str, Tensor]
 class Agent(nn.Module, ABC):
     """Built on its device and never moved. `state_dict` and `generator` together are its whole state."""
 
+    warning_without_pretraining: str | None = None
+
     def __init__(
         self,
         *,

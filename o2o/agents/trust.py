@@ -23,6 +23,10 @@ class TrustChecked(CalQL, OptimisticSAC):
     reference, and the check reads that one. With `gate="actor"` no target is gated, and one output serves.
     """
 
+    warning_without_pretraining = (
+        "with no pretraining the reference is an untrained network. Set algo.beta=0 to trust none of it."
+    )
+
     def __init__(self, *, beta: float, gate: str, check: str, **settings: Any) -> None:
         check_number("beta", beta, at_least=0, allow_infinite=True)
         check_choice("gate", gate, ("target", "actor", "both"))

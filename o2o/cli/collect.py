@@ -1,6 +1,13 @@
 """`o2o collect`."""
 
+from collections.abc import Sequence
+
 from o2o.cli.config import Settings, compose, run_hydra
+
+
+def _seeding_the_data(overrides: Sequence[str]) -> list[str]:
+    """Here the data is all there is to seed."""
+    return [f"task.collect.{word}" if word.startswith("seed=") else word for word in overrides]
 
 
 def _job(settings: Settings) -> str:
@@ -15,8 +22,9 @@ def _job(settings: Settings) -> str:
 
 def collect(*overrides: str) -> str:
     """`o2o collect` from Python. Returns the dataset's Minari id."""
-    return _job(compose("train", overrides))
+    return _job(compose("train", _seeding_the_data(overrides)))
 
 
 def main(arguments: list[str]) -> None:
-    run_hydra("collect", _job, arguments)
+    purpose = "o2o collect: generate a maze dataset. See task.collect.{steps,noise,cells,starts,goals,seed}."
+    run_hydra("collect", purpose, _job, _seeding_the_data(arguments))

@@ -17,8 +17,8 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from o2o.cli.overrides import check_overrides
-from o2o.cli.sweep import job_folder, sweep_folder
+from o2o.cli.overrides import check_overrides, quote_paths
+from o2o.cli.sweep import job_folder, sweep_folder, unnamed_keys
 from o2o.data.legacy import refuse_legacy_name
 from o2o.errors import O2OError, did_you_mean, one_line
 
@@ -33,12 +33,15 @@ OmegaConf.register_new_resolver("o2o.job_folder", job_folder, replace=True)
 
 
 def compose(name: str, overrides: Sequence[str]) -> Settings:
+    if not all(isinstance(override, str) for override in overrides):
+        raise O2OError(f'Pass each override as a string of its own, as in train("seed=1"); got {overrides}.')
+    overrides = quote_paths(overrides)
     with _explained(), hydra.initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
         check_overrides(name, overrides)
         return _resolve(hydra.compose(name, list(overrides)))
 
 
-def run_hydra(command: str, job: Callable[[Settings], Any], arguments: Sequence[str]) -> None:
+def run_hydra(command: str, purpose: str, job: Callable[[Settings], Any], arguments: Sequence[str]) -> None:
     """Runs `job` on the training settings under Hydra's own command line, with its -m, --cfg and --help."""
 
     def checked_job(config: DictConfig) -> Any:
@@ -53,10 +56,15 @@ def run_hydra(command: str, job: Callable[[Settings], Any], arguments: Sequence[
             print(one_line(error), file=sys.stderr)  # the sweep goes on, and fails at its end
             raise
 
+    unnamed = ",".join(unnamed_keys(arguments))
+    own = [f"hydra.help.header='{purpose}'", f"hydra.job.config.override_dirname.exclude_keys=[{unnamed}]"]
+    words = quote_paths(arguments)
+    # argparse takes the overrides as one unbroken run, so ours join the user's.
+    first = next((index for index, word in enumerate(words) if "=" in word and word[0] != "-"), 0)
     try:
         with (
             _explained(),
-            mock.patch.object(sys, "argv", [f"o2o {command}", *arguments]),
+            mock.patch.object(sys, "argv", [f"o2o {command}", *words[:first], *own, *words[first:]]),
             mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # raise, rather than print a traceback
         ):
             hydra.main(str(CONFIG_DIR), "train", version_base="1.3")(checked_job)()
@@ -65,7 +73,7 @@ def run_hydra(command: str, job: Callable[[Settings], Any], arguments: Sequence[
             re.match("--?c", word) for word in arguments
         ):
             # Hydra's advice would be to add the key with a plus. Ours names the nearest key that exists.
-            compose("train", [_first_of_sweep(word) for word in arguments if not word.startswith("-")])
+            compose("train", [_first_of_sweep(word) for word in words if not word.startswith("-")])
         raise
 
 

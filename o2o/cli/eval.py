@@ -10,16 +10,14 @@ from o2o.cli.config import CONFIG_DIR, compose
 def evaluate(run_dir: str | Path, *overrides: str) -> dict[str, float | str]:
     """`o2o eval` from Python."""
     settings = compose("eval", overrides)
-    from o2o.tasks.environment import register_from
     from o2o.training.trained import evaluate_run
 
-    if settings["task"]["env_id"]:
-        register_from(settings["task"]["env_id"])
     return evaluate_run(
         Path(run_dir).expanduser(),
         checkpoint=settings["checkpoint"],
         episodes=settings["eval"]["episodes"],
         seed=settings["seed"],
+        env_id=settings["task"]["env_id"],
         workers=settings["workers"],
     )
 

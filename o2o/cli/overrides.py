@@ -1,4 +1,4 @@
-"""Refuses overrides that Hydra would accept and nothing would read."""
+"""Prepares overrides for Hydra, and refuses those that it would accept and nothing would read."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,12 +6,29 @@ from typing import Any
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import OmegaConf
 
 from o2o.errors import O2OError, did_you_mean
 
-# These are passed to an agent's constructor, which does its own checking.
-AGENT_ARGUMENT = re.compile(r"algo\.(offline|online)\.\w+")
+# Added or removed like this, a key is for an agent's constructor, which does its own checking.
+AGENT_ARGUMENT = re.compile(r"[+~]+algo\.(offline|online)\.\w+")
+PHASE_KEYS = ("algo.offline", "algo.online")
+PATH_KEYS = ("run_dir", "init_from", "task.dataset")
+INTERNAL_GROUPS = ("robot", "learner", "preset/by_robot")
+
+
+def quote_paths(arguments: Sequence[str]) -> list[str]:
+    """A path stays text, though it holds `=`, brackets or letters that Hydra's grammar would reject."""
+    sweeping = "-m" in arguments or "--multirun" in arguments
+    quoted = []
+    for argument in arguments:
+        key, _, value = argument.partition("=")
+        for_hydra = value in ("", "null") or value[0] in "'\"" or "${" in value or (sweeping and "," in value)
+        if key in PATH_KEYS and not for_hydra:
+            argument = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+        quoted.append(argument)
+    return quoted
 
 
 def _entries(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -30,11 +47,12 @@ def check_overrides(config_name: str, overrides: Sequence[str]) -> None:
     sources = GlobalHydra.instance().config_loader().get_sources()
     own = [override for override in overrides if not re.match(r"hydra\b", _key(override))]
     choices = [override for override in own if any(source.is_group(_key(override)) for source in sources)]
+    choices = [override for override in choices if _key(override) not in INTERNAL_GROUPS]
     defaults: Any = OmegaConf.to_container(hydra.compose(config_name, choices))
     known = dict(_entries(defaults))
     for override in own:
         key = _key(override)
-        if override in choices or AGENT_ARGUMENT.fullmatch(key):
+        if override in choices or AGENT_ARGUMENT.fullmatch(override.partition("=")[0]):
             continue
         if key not in known:
             raise O2OError(_no_such_setting(key, known, choices))
@@ -46,8 +64,8 @@ def check_overrides(config_name: str, overrides: Sequence[str]) -> None:
 
 
 def _no_such_setting(key: str, known: dict[str, Any], choices: Sequence[str]) -> str:
-    candidates = sorted(known, key=len)
+    candidates = sorted((n for n in known if n.startswith(PHASE_KEYS) == key.startswith(PHASE_KEYS)), key=len)
     same_ending = [name for name in candidates if name.endswith(f".{key.rpartition('.')[2]}")]
-    hint = f" Did you mean {same_ending[0]}?" if same_ending else did_you_mean(key, candidates)
+    hint = f" Did you mean {same_ending[0]}?" if same_ending else did_you_mean(key, candidates, 0.75)
     scope = f" with {' '.join(choices)}" if choices else ""
     return f"There is no setting {key}{scope}.{hint}"

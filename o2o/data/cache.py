@@ -39,7 +39,8 @@ def load_transitions(source: Source, task: Task) -> Transitions:
 
 
 def _key(source: Source, task: Task) -> str:
-    reading = (task.env.id, task.env.max_episode_steps, task.observation, task.action, task.ends_at_goal)
+    limit = task.env.registered_limit or task.env.max_episode_steps
+    reading = (task.env.id, limit, task.observation, task.action, task.ends_at_goal)
     digest = xxhash.xxh3_128(repr((CACHE_VERSION, reading)).encode())
     for path in source.files():
         digest.update(f"{path.relative_to(source.path)} {path.stat().st_size}".encode())

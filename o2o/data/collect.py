@@ -93,14 +93,12 @@ def _episodes(plan: RolloutPlan, steps: int, processes: int | None) -> Iterator[
         tqdm(total=steps, desc="generating data", unit="step", unit_scale=True, disable=None) as bar,
     ):
         collected = 0
-        while True:
-            results = workers.map(partial(roll_out, plan), itertools.islice(chunks, 4 * workers.count))
-            for episode in itertools.chain.from_iterable(results):
-                yield episode
-                bar.update(min(len(episode), steps - collected))
-                collected += len(episode)
-                if collected >= steps:
-                    return
+        for episode in itertools.chain.from_iterable(workers.map(partial(roll_out, plan), chunks)):
+            yield episode
+            bar.update(min(len(episode), steps - collected))
+            collected += len(episode)
+            if collected >= steps:
+                return
 
 
 def _write(

@@ -13,7 +13,8 @@ from o2o.errors import O2OError
 from o2o.tasks.task import Task
 
 REQUIRED = ("observations", "actions", "rewards", "terminals")
-OPTIONAL = ("timeouts", "next_observations")
+TIMEOUTS = ("timeouts", "truncations")  # D4RL's name and Gymnasium's
+OPTIONAL = (*TIMEOUTS, "next_observations")
 
 
 class FlatFile:
@@ -23,8 +24,8 @@ class FlatFile:
             if missing := [name for name in REQUIRED if name not in file]:
                 raise O2OError(f"{path} is not in D4RL's layout: it lacks {', '.join(missing)}.")
             notes = []
-            if "timeouts" not in file and "next_observations" not in file:
-                notes.append("The file has no timeouts, so episodes are cut at the environment's time limit.")
+            if not any(name in file for name in OPTIONAL):
+                notes.append("The file has no timeouts, so episodes are cut at the registered time limit.")
             self.description = Description(
                 most_transitions=getattr(file["rewards"], "size", 0),
                 unnamed_observations=isinstance(file["observations"], h5py.Dataset),
@@ -41,8 +42,14 @@ class FlatFile:
             raise O2OError(f"In {self.path}, {error}.") from error
         except (OSError, TypeError, ValueError) as error:
             raise O2OError(f"Can't read {self.path}; it is damaged or not numeric: {error}") from error
-        for index, (start, stop) in enumerate(pairwise(_boundaries(columns, task.env.max_episode_steps))):
-            yield _episode(f"episode {index} (rows {start} to {stop - 1})", columns, start, stop)
+        flagged, broken = _episode_ends(columns, task.env.registered_limit or task.env.max_episode_steps)
+        for index, (start, stop) in enumerate(
+            pairwise([0, *(np.flatnonzero(flagged | broken) + 1).tolist()])
+        ):
+            episode = _episode(f"episode {index} (rows {start} to {stop - 1})", columns, start, stop)
+            if not flagged[stop - 1]:
+                episode.repairs["episodes ended where the next row doesn't continue"] = 1
+            yield episode
 
     def _read(self, task: Task) -> dict[str, NDArray]:
         columns = {}
@@ -60,23 +67,22 @@ class FlatFile:
         for name, values in columns.items():
             if len(values) != rows:
                 raise O2OError(f"{name} has {len(values)} rows and rewards has {rows}")
-            if name in ("terminals", "timeouts") and len(odd := np.flatnonzero(~np.isin(values, (0, 1)))):
+            if name in ("terminals", *TIMEOUTS) and len(odd := np.flatnonzero(~np.isin(values, (0, 1)))):
                 raise O2OError(f"{name} holds {values[odd[0]]} at row {odd[0]}, where 0 or 1 is needed")
         return columns
 
 
-def _boundaries(columns: dict[str, NDArray], time_limit: int) -> list[int]:
-    """The first row of every episode, and the number of rows."""
-    ends = columns["terminals"] > 0
-    ends[-1:] = True
-    if "timeouts" in columns:
-        ends |= columns["timeouts"] > 0
-    elif "next_observations" in columns:
-        ends[:-1] |= (columns["next_observations"][:-1] != columns["observations"][1:]).any(axis=1)
-    else:
-        for start, stop in pairwise([0, *np.flatnonzero(ends) + 1]):
-            ends[start + time_limit - 1 : stop : time_limit] = True
-    return [0, *(np.flatnonzero(ends) + 1).tolist()]
+def _episode_ends(columns: dict[str, NDArray], time_limit: int) -> tuple[NDArray, NDArray]:
+    """Rows that end an episode by a flag or the limit, and rows that the next row doesn't follow from."""
+    flagged = np.any([columns[name] > 0 for name in ("terminals", *TIMEOUTS) if name in columns], axis=0)
+    flagged[-1:] = True
+    broken = np.zeros_like(flagged)
+    if "next_observations" in columns:
+        broken[:-1] = (columns["next_observations"][:-1] != columns["observations"][1:]).any(axis=1)
+    elif not any(name in columns for name in TIMEOUTS):
+        for start, stop in pairwise([0, *np.flatnonzero(flagged) + 1]):
+            flagged[start + time_limit - 1 : stop : time_limit] = True
+    return flagged, broken
 
 
 def _episode(name: str, columns: dict[str, NDArray], start: int, stop: int) -> Episode:
@@ -90,4 +96,5 @@ def _episode(name: str, columns: dict[str, NDArray], start: int, stop: int) -> E
         following = columns["observations"][start + 1 : stop]
         kept -= 1
     observations, actions, rewards, terminals = (columns[field][start:kept] for field in REQUIRED)
-    return Episode(name, observations, following, actions, rewards, terminals, dropped_rows=stop - kept)
+    repairs = {"rows dropped for lack of a next observation": stop - kept}
+    return Episode(name, observations, following, actions, rewards, terminals, repairs)

@@ -101,7 +101,7 @@ def _align(name: str, stored: dict[str, Any], task: Task) -> Episode:
         raise O2OError(_misaligned(len(actions), len(observations)))
     rewards = as_column("rewards", np.asarray(stored["rewards"], dtype=np.float32))
     terminations = as_column("terminations", np.asarray(stored["terminations"], dtype=np.float32))
-    return Episode(name, observations[:-1], observations[1:], actions, rewards, terminations)
+    return Episode(name, observations[:-1], observations[1:], actions, rewards, terminations, {})
 
 
 def _stored_spec(text: str | None) -> StoredSpec | None:

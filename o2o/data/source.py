@@ -44,7 +44,7 @@ class Episode(NamedTuple):
     actions: NDArray
     rewards: NDArray
     terminations: NDArray
-    dropped_rows: int = 0  # stored rows that had no next observation
+    repairs: dict[str, int]  # what the reader changed, and how often
 
 
 class Source(Protocol):

@@ -65,7 +65,7 @@ def read_transitions(source: Source, task: Task) -> Transitions:
     repairs: Counter[str] = Counter()
     ends = [0]
     for episode in source.episodes(task):
-        repairs["rows dropped for lack of a next observation"] += episode.dropped_rows
+        repairs.update(episode.repairs)
         if not len(episode.actions):
             continue
         try:

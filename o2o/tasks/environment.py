@@ -28,7 +28,7 @@ def register_from(env_id: str) -> str:
             sys.path.append("")  # the current folder, which a console script leaves out
         try:
             importlib.import_module(module)
-        except ImportError as error:
+        except (ImportError, TypeError) as error:
             raise O2OError(
                 f"Can't import {module} for {env_id}: {error}. Is it here or on PYTHONPATH?"
             ) from error
@@ -55,6 +55,10 @@ class EnvRecipe:
     @property
     def is_maze(self) -> bool:
         return is_maze(self.id)
+
+    @property
+    def registered_limit(self) -> int | None:
+        return registered_spec(self.id).max_episode_steps
 
     def make(self, **overrides: Any) -> gym.Env:
         spec = registered_spec(self.id)

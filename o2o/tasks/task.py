@@ -48,7 +48,10 @@ class Task:
             observation = ObservationLayout.of(built.observation_space, maze=env.is_maze)
             action = ActionBounds.of(built.action_space)
             built.reset(seed=0, options=env.reset_options)
-            info = built.step(action.from_unit(np.zeros(action.size)))[4]
+            has_success = over = False
+            while not (has_success or over):  # some environments report it on the last step only
+                _, _, terminated, truncated, info = built.step(action.from_unit(np.zeros(action.size)))
+                has_success, over = any(key in info for key in SUCCESS_KEYS), terminated or truncated
             sparse_maze = env.is_maze and built.get_wrapper_attr("reward_type") == "sparse"
         return cls(
             env=env,
@@ -56,7 +59,7 @@ class Task:
             action=action,
             reward=reward,
             ends_at_goal=sparse_maze,
-            has_success=any(key in info for key in SUCCESS_KEYS),
+            has_success=has_success,
             reference_returns=reference_returns,
         )
 

@@ -1,5 +1,6 @@
 """Everything that defines a run, checked before any slow work starts."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,9 +47,8 @@ def choose_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     kind, _, index = str(name).partition(":")
-    check_choice("device", kind, ("auto", "cpu", "cuda"))
-    if index and (kind != "cuda" or not index.isdigit()):
-        raise O2OError(f"device={name} is not valid; a GPU is named as in cuda:0.")
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", str(name)):
+        raise O2OError(f"device must be one of auto, cpu, cuda or cuda:N, got {name!r}.")
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise O2OError(f"device={name}, but PyTorch finds {torch.cuda.device_count()} CUDA devices here.")
     return torch.device(name)

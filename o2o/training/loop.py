@@ -1,6 +1,5 @@
 """Runs a phase: steps, checkpoints, evaluations and metrics lines."""
 
-import shlex
 import signal
 import time
 from dataclasses import dataclass
@@ -114,11 +113,9 @@ class Loop:
     def _stop_if_asked(self, phase: Phase) -> None:
         if (number := self.stop.signal_number) is not None:
             self._save(phase)
-            resume = shlex.quote(f"run_dir={self.folder.path}")
             raise Interrupted(
                 number,
-                f"Stopped by {signal.Signals(number).name} and saved at {phase.name} step {phase.step}. "
-                f"To resume, repeat the command with {resume}",
+                f"Stopped by {signal.Signals(number).name} and saved at {phase.name} step {phase.step}.",
             )
 
     def _save(self, phase: Phase) -> None:

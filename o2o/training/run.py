@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -75,6 +76,8 @@ def _read_init_from(
     """The other run's pretraining. A resumed run has its own copy, and no longer needs the original."""
     if experiment.init_from is None:
         return None
+    if experiment.init_from.is_file():
+        raise O2OError(f"init_from takes a run's folder, and {experiment.init_from} is a file.")
     source = (own if own.has_pretrained() else Checkpoints(experiment.init_from)).pretrained()
     if difference := first_difference({"algo": source.architecture}, {"algo": architecture}):
         raise O2OError(f"init_from={experiment.init_from} was pretrained with {difference}.")
@@ -88,7 +91,7 @@ def _check_same_data(fingerprint: str, dataset: Dataset, owner: str) -> None:
 
 def _check_same_problem(checkpoint: Checkpoint, dataset: Dataset, owner: str) -> None:
     if difference := first_difference({"task": checkpoint.task}, {"task": dataset.task.to_plain()}):
-        raise O2OError(f"{owner} was trained with {difference}.")
+        raise O2OError(f"{owner} was trained with {difference.replace('task.env.', 'task.')}.")
     _check_same_data(checkpoint.dataset_fingerprint, dataset, owner)
 
 
@@ -154,6 +157,8 @@ def _train(
         )
         if pretrained is not None and not saved_online:
             online.agent.take_over(pretrained)
+        if loop.pretraining is None and online.agent.warning_without_pretraining:
+            print(f"warning: {online.agent.warning_without_pretraining}", file=sys.stderr)
         loop.run(online, saved_online)
 
         summary = summarize(experiment, dataset, metrics, loop.pretraining, stopwatch.seconds)

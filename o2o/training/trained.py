@@ -4,6 +4,7 @@ from pathlib import Path
 
 from o2o.errors import O2OError, check_choice, check_count
 from o2o.policy import Policy
+from o2o.tasks.environment import register_from
 from o2o.tasks.task import Task
 from o2o.training.checkpoints import Checkpoint, Checkpoints
 from o2o.training.evaluation import evaluate
@@ -30,7 +31,13 @@ def load_policy(run_dir: str | Path, checkpoint: str = "latest") -> Policy:
 
 
 def evaluate_run(
-    run_dir: Path, *, checkpoint: str, episodes: int | None, seed: int | None, workers: int | None
+    run_dir: Path,
+    *,
+    checkpoint: str,
+    episodes: int | None,
+    seed: int | None,
+    env_id: str | None,
+    workers: int | None,
 ) -> dict[str, float | str]:
     """With the run's own episodes and seed, which are the defaults, this repeats the run's score."""
     settings = RunFolder(run_dir).settings()
@@ -40,6 +47,8 @@ def evaluate_run(
     check_count("seed", seed, at_least=0)
     chosen = _choose(run_dir, checkpoint)
     policy = _policy(chosen)
+    if env_id is not None and register_from(env_id) != policy.task.env.id:
+        raise O2OError(f"{run_dir} was trained in {policy.task.env.id}, and can't be evaluated in {env_id}.")
     with Workers(workers) as pool:
         metrics = evaluate(policy, episodes=episodes, seed=seed, workers=pool)
     facts: dict[str, float | str] = {
