@@ -12,6 +12,8 @@ defaults:
 
 seed: 0
 device: auto  # auto, cpu, cuda or cuda:N
+cuda_graph: false  # replay each update as one captured graph
+compile: false  # torch.compile each loss
 threads: null  # torch's, on the CPU; null: one per core
 workers: null  # processes for evaluation and data generation; null: one per core
 run_dir: null  # null: a new folder under runs/, or sweeps/ for the jobs of a multirun
@@ -43,6 +45,7 @@ algo:
     members: 5
     hidden: [256, 256, 256, 256, 256]
     layer_norm: false
+    precision: float32  # or bfloat16, between the hidden layers only
     output_scale: null  # a share of the range of returns; null: the raw output
     learning_rate: 3.0e-4
     polyak: 0.005
@@ -61,6 +64,7 @@ algo:
     target_gap: 0.8  # null: a fixed weight, with no dual variable
     dual_learning_rate: 3.0e-4
     backward: sampled  # or full
+    stride: 1  # the penalty takes one row of the batch in this many
 
 wandb:
   mode: disabled  # or offline, online

@@ -10,3 +10,4 @@ penalty:
   target_gap: ${algo.penalty.target_gap}
   dual_learning_rate: ${algo.penalty.dual_learning_rate}
   backward: ${algo.penalty.backward}
+  stride: ${algo.penalty.stride}

@@ -9,6 +9,7 @@ critic:
   members: ${algo.critic.members}
   hidden: ${algo.critic.hidden}
   layer_norm: ${algo.critic.layer_norm}
+  precision: ${algo.critic.precision}
   output_scale: ${algo.critic.output_scale}
   learning_rate: ${algo.critic.learning_rate}
   polyak: ${algo.critic.polyak}

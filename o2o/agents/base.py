@@ -82,6 +82,7 @@ class Agent(nn.Module, ABC):
             hidden=settings.hidden,
             layer_norm=settings.layer_norm,
             generator=initializer,
+            hidden_dtype=getattr(torch, settings.precision),
             outputs=outputs,
             output_scale=scale,
             output_shift=shift,
@@ -99,6 +100,11 @@ class Agent(nn.Module, ABC):
             "critic.output_scale": self.critic_settings.output_scale,
         }
 
+    def compile_losses(self, backend: str = "inductor") -> None:
+        """Random draws stay outside the compiled code, so the noise is the same as without it."""
+        for name in ("critic_loss", "actor_loss"):
+            setattr(self, name, torch.compile(getattr(self, name), backend=backend, dynamic=False))
+
     def update(self, batches: Sequence[Batch]) -> Metrics:
         """A critic update on each minibatch, then an actor update on the last."""
         for raw in batches:
@@ -109,6 +115,12 @@ class Agent(nn.Module, ABC):
             metrics = self.update_critic(batch)
             self._move_target()
         return metrics | self.update_actor(batch)
+
+    @abstractmethod
+    def critic_loss(self, batch: Batch) -> tuple[Tensor, Metrics]: ...
+
+    @abstractmethod
+    def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]: ...
 
     @abstractmethod
     def update_critic(self, batch: Batch) -> Metrics: ...

@@ -21,6 +21,8 @@ class CQL(SAC):
     def __init__(self, *, penalty: PenaltySettings, **settings: Any) -> None:
         super().__init__(**settings)
         self.penalty = penalty
+        # Rows are drawn at random, but the dataset's come first: a stride keeps the mix of the two sources.
+        self._penalised = slice(None, None, penalty.stride)
         self.log_dual = nn.Parameter(torch.tensor(INITIAL_LOG_DUAL, device=self.device))
         self.dual_optimizer = Adam([self.log_dual], penalty.dual_learning_rate)
 
@@ -29,45 +31,54 @@ class CQL(SAC):
         return torch.full_like(batch.reward, -math.inf)
 
     def candidates(self, batch: Batch, at_next: Sampled) -> tuple[Sampled, Tensor]:
-        """Uniform actions, then the policy's at s and at s′, with each one's floor [3N, B]."""
-        here = self.sample_actions(batch.observation)
+        """For the b penalised rows: uniform actions, then the policy's at s and s′, and floors [3N, b]."""
+        rows = self._penalised
+        here = self.sample_actions(batch.observation[rows])
         uniform = torch.empty_like(here.actions).uniform_(-1, 1, generator=self.generator)
         uniform_density = torch.full_like(here.log_density, -self.problem.action_size * math.log(2))
-        floor = self.policy_floor(batch).expand_as(here.log_density)
+        floor = self.policy_floor(batch)[rows].expand_as(here.log_density)
         return (
             Sampled(
-                torch.cat([uniform, here.actions, at_next.actions]),
-                torch.cat([uniform_density, here.log_density, at_next.log_density]),
+                torch.cat([uniform, here.actions, at_next.actions[:, rows]]),
+                torch.cat([uniform_density, here.log_density, at_next.log_density[:, rows]]),
             ),
             torch.cat([torch.full_like(floor, -math.inf), floor, floor]),
         )
 
+    def _values_with(self, batch: Batch, extra: Tensor) -> tuple[Tensor, Tensor]:
+        """In one pass, Q at the batch's actions, and at `extra` [..., N, b, A] in the penalised rows."""
+        count, rows = extra.shape[-3:-1]
+        observations = torch.cat([batch.observation, *[batch.observation[self._penalised]] * count])
+        actions = torch.cat([batch.action.expand(*extra.shape[:-3], -1, -1), extra.flatten(-3, -2)], -2)
+        q = self.critic(observations, actions.unsqueeze(-3)).squeeze(2)
+        data_q, extra_q = q.split([len(batch.action), count * rows], -1)
+        return data_q, extra_q.unflatten(-1, (count, rows))
+
     def full_backward(self, batch: Batch, candidates: Sampled, floor: Tensor) -> tuple[Tensor, Tensor]:
-        """Q at the batch's actions and the candidates' soft maximum, both [H, E, B]."""
-        q = self.critic(batch.observation, torch.cat([batch.action.unsqueeze(0), candidates.actions]))
-        logits = losses.candidate_logits(q[:, :, 1:], floor, candidates.log_density, self.penalty.temperature)
-        return q[:, :, 0], losses.soft_maximum(logits, self.penalty.temperature)
+        """Q [H, E, B] at the batch's actions, and the candidates' soft maximum [H, E, b]."""
+        q, scores = self._values_with(batch, candidates.actions)
+        logits = losses.candidate_logits(scores, floor, candidates.log_density, self.penalty.temperature)
+        return q, losses.soft_maximum(logits, self.penalty.temperature)
 
     def sampled_backward(self, batch: Batch, candidates: Sampled, floor: Tensor) -> tuple[Tensor, Tensor]:
         """The same values, with an unbiased gradient through one drawn candidate per row and member."""
-        scores = self.critic.score(batch.observation, candidates.actions)
+        scores = self.critic.score(batch.observation[self._penalised], candidates.actions)
         logits = losses.candidate_logits(scores, floor, candidates.log_density, self.penalty.temperature)
         outputs, members, _, rows = scores.shape
         uniform = torch.rand(outputs, members, rows, generator=self.generator, device=self.device)
         index, weight = losses.draw_candidate(logits, scores >= floor, uniform)
-        drawn = candidates.actions[index.transpose(0, 1), torch.arange(rows, device=self.device)]
-        q = self.critic(batch.observation, torch.cat([batch.action.expand(members, 1, -1, -1), drawn], 1))
-        # Each output is differentiated at its own draw.
-        drawn_q = q[:, :, 1:].diagonal(dim1=0, dim2=2).permute(2, 0, 1)
+        drawn = candidates.actions[index.transpose(0, 1).contiguous(), torch.arange(rows, device=self.device)]
+        q, drawn_q = self._values_with(batch, drawn)
+        drawn_q = drawn_q.diagonal(dim1=0, dim2=2).permute(2, 0, 1)  # each output at its own draw
         soft_max = losses.soft_maximum(logits, self.penalty.temperature)
-        return q[:, :, 0], soft_max + weight * (drawn_q - drawn_q.detach())
+        return q, soft_max + weight * (drawn_q - drawn_q.detach())
 
     def values_and_penalty(self, batch: Batch, at_next: Sampled) -> tuple[Tensor, Tensor | float, Metrics]:
         if not self.penalty.weight:
             return super().values_and_penalty(batch, at_next)
         backward = self.sampled_backward if self.penalty.backward == "sampled" else self.full_backward
         q, soft_max = backward(batch, *self.candidates(batch, at_next))
-        gap = losses.conservative_gap(soft_max, q, self.penalty.lowest_gap)
+        gap = losses.conservative_gap(soft_max, q[..., self._penalised], self.penalty.lowest_gap)
         metrics = {"penalty/gap": gap.detach().mean()}
         if self.penalty.target_gap is None:
             return q, self.penalty.weight * gap.sum(), metrics

@@ -34,6 +34,7 @@ class CriticSettings:
     members: int
     hidden: Sequence[int]
     layer_norm: bool
+    precision: str
     output_scale: float | None
     learning_rate: float
     polyak: float
@@ -42,6 +43,7 @@ class CriticSettings:
         check_count("critic.members", self.members, at_least=2)
         _check_widths("critic.hidden", self.hidden)
         check_flag("critic.layer_norm", self.layer_norm)
+        check_choice("critic.precision", self.precision, ("float32", "bfloat16"))
         if self.output_scale is not None:
             check_number("critic.output_scale", self.output_scale, above=0)
         check_number("critic.learning_rate", self.learning_rate, above=0)
@@ -80,6 +82,7 @@ class PenaltySettings:
     target_gap: float | None
     dual_learning_rate: float
     backward: str
+    stride: int
 
     def __post_init__(self) -> None:
         check_number("penalty.weight", self.weight, at_least=0)
@@ -89,3 +92,4 @@ class PenaltySettings:
             check_number("penalty.target_gap", self.target_gap)
         check_number("penalty.dual_learning_rate", self.dual_learning_rate, at_least=0)
         check_choice("penalty.backward", self.backward, ("sampled", "full"))
+        check_count("penalty.stride", self.stride)

@@ -1,7 +1,7 @@
 """Fine-tuning with the trust check: the frozen pretrained value where it holds, optimism elsewhere."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -39,17 +39,22 @@ class TrustChecked(CalQL, OptimisticSAC):
         super().take_over(pretrained)
         self.reference.load_state_dict(self.critic.state_dict())
 
-    def gated_value(self, q: Tensor, reference_q: Tensor) -> tuple[Tensor, Tensor]:
+    def gated_value(self, q: Tensor, ask_reference: Callable[[], Tensor]) -> tuple[Tensor, Tensor]:
         """The value [N, B] and where it is the reference's, from two ensembles' [H, E, N, B]."""
-        reference = reference_q[0].mean(0)
+        optimistic = losses.optimistic_value(q[0], self.value_range)
+        if self.beta == 0:  # nothing can be trusted, so the reference's pass is saved
+            return optimistic, torch.zeros_like(optimistic, dtype=torch.bool)
+        reference = ask_reference()[0].mean(0)
         trusted = losses.is_trusted(q.detach()[-1], reference.detach(), self.beta)
-        return torch.where(trusted, reference, losses.optimistic_value(q[0], self.value_range)), trusted
+        return torch.where(trusted, reference, optimistic), trusted
 
     def next_values(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Metrics]:
         q = self.target_critic.score(batch.next_observation, next_actions)
         if self.gate == "actor":
             return q.amin(1), {}
-        value, trusted = self.gated_value(q, self.reference.score(batch.next_observation, next_actions))
+        value, trusted = self.gated_value(
+            q, lambda: self.reference.score(batch.next_observation, next_actions)
+        )
         chosen = trusted.gather(0, value.argmax(0, keepdim=True))
         return torch.cat([value.unsqueeze(0), q[1:].amin(1)]), {"trust/fraction": chosen.float().mean()}
 
@@ -58,7 +63,7 @@ class TrustChecked(CalQL, OptimisticSAC):
             return super().actor_value(observation, action)
         actions = action.unsqueeze(0)
         value, trusted = self.gated_value(
-            self.critic(observation, actions), self.reference(observation, actions)
+            self.critic(observation, actions), lambda: self.reference(observation, actions)
         )
         name = "trust/fraction" if self.gate == "actor" else "trust/actor_fraction"
         return value[0], {name: trusted.float().mean()}

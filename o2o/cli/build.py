@@ -57,6 +57,8 @@ def build_experiment(settings: Settings) -> Experiment:
         schedule=build_schedule(settings),
         seed=settings["seed"],
         device=choose_device(settings["device"]),
+        cuda_graph=settings["cuda_graph"],
+        compile=settings["compile"],
         threads=settings["threads"],
         workers=settings["workers"],
         run_dir=Path(str(settings["run_dir"])).expanduser(),

@@ -26,13 +26,14 @@ class Ensemble(nn.Module):
         hidden: Sequence[int],
         layer_norm: bool,
         generator: torch.Generator,
+        hidden_dtype: torch.dtype = torch.float32,
         outputs: int = 1,
         output_scale: float = 1.0,
         output_shift: float = 0.0,
     ) -> None:
         super().__init__()
         self.members, self.outputs = members, outputs
-        self._widest = max(hidden)
+        self._widest, self._hidden_dtype = max(hidden), hidden_dtype
         sizes = [observation_size + action_size, *hidden, 1]
         drawn = [orthogonal_weights(sizes, generator) for _ in range(members)]
         weights = [torch.stack(layer) for layer in zip(*drawn, strict=True)]
@@ -54,28 +55,31 @@ class Ensemble(nn.Module):
         return self(observation, action.unsqueeze(0))[0, :, 0]
 
     @torch.no_grad()
-    def score(self, observation: Tensor, actions: Tensor, members: Tensor | None = None) -> Tensor:
-        """`forward` without gradient, for many actions [N, B, A], optionally by some `members` only."""
-        inputs = _join(observation, actions)
-        layers = self._layers()
-        if members is not None:
-            layers = [[tensor.index_select(0, members) for tensor in group] for group in layers]
-        count = len(layers[0][0])
-        if inputs.is_cuda or count * len(inputs) * self._widest <= CPU_BLOCK_FLOATS:
-            return self._as_values(_run(inputs.expand(count, -1, -1), *layers), len(observation))
-        blocks = inputs.split(max(1, CPU_BLOCK_FLOATS // self._widest))
-        outputs = []
-        for member in range(count):
+    def score(self, observation: Tensor, actions: Tensor) -> Tensor:
+        """`forward` without gradient, for many actions [N, B, A]."""
+        rows = actions.shape[0] * actions.shape[1]
+        if actions.is_cuda or self.members * rows * self._widest <= CPU_BLOCK_FLOATS:
+            return self(observation, actions)
+        blocks = _join(observation, actions).split(max(1, CPU_BLOCK_FLOATS // self._widest))
+        layers, outputs = self._layers(), []
+        for member in range(self.members):
             own = [[tensor[member] for tensor in group] for group in layers]
-            outputs += [_run(block, *own) for block in blocks]
-        return self._as_values(torch.cat(outputs).view(count, len(inputs), -1), len(observation))
+            outputs.append(torch.cat([_run(block, *own) for block in blocks], -1))
+        return self._as_values(torch.stack(outputs), len(observation))
 
     def _layers(self) -> Sequence[Sequence[Tensor]]:
-        return self.weights, self.biases, self.norm_gains, self.norm_biases
+        weights, biases = self.weights, self.biases
+        if self._hidden_dtype != torch.float32:
+            # Not the first or last layer: bfloat16 would blur positions, and values near 300 are 2 apart.
+            weights, biases = (
+                (group[0], *(tensor.to(self._hidden_dtype) for tensor in group[1:-1]), group[-1])
+                for group in (weights, biases)
+            )
+        return weights, biases, self.norm_gains, self.norm_biases
 
     def _as_values(self, raw: Tensor, states: int) -> Tensor:
         scale, shift = self.output_affine
-        return torch.addcmul(shift, raw, scale).permute(2, 0, 1).unflatten(-1, (-1, states))
+        return torch.addcmul(shift, raw, scale).transpose(0, 1).unflatten(-1, (-1, states))
 
 
 def _join(observation: Tensor, actions: Tensor) -> Tensor:
@@ -89,11 +93,12 @@ def _run(
     norm_gains: Sequence[Tensor],
     norm_biases: Sequence[Tensor],
 ) -> Tensor:
-    """The layers of all members on [E, rows, inputs], or of one on [rows, inputs]."""
+    """All members from [E, rows, inputs] to [E, H, rows], or one from [rows, inputs] to [H, rows]."""
     affine = torch.baddbmm if x.dim() == 3 else torch.addmm
     for index in range(len(weights) - 1):
-        x = affine(biases[index], x, weights[index])
+        x = affine(biases[index], x.to(weights[index].dtype), weights[index])
         if norm_gains:
             x = torch.addcmul(norm_biases[index], functional.layer_norm(x, x.shape[-1:]), norm_gains[index])
         x = x.relu_()
-    return affine(biases[-1], x, weights[-1])
+    # Transposed, because BLAS is several times slower at a product with only one or two columns.
+    return affine(biases[-1].mT, weights[-1].mT.contiguous(), x.float().mT)

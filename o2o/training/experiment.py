@@ -11,7 +11,7 @@ import torch
 from o2o.agents.base import Agent
 from o2o.agents.settings import Problem
 from o2o.data.load import TaskSettings
-from o2o.errors import O2OError, check_choice, check_count
+from o2o.errors import O2OError, check_choice, check_count, check_flag
 from o2o.replay import ReplayMode
 from o2o.training.run_folder import first_difference
 from o2o.training.tracking import WandbSettings
@@ -64,6 +64,8 @@ class Experiment:
     schedule: Schedule
     seed: int
     device: torch.device
+    cuda_graph: bool
+    compile: bool
     threads: int | None
     workers: int | None
     run_dir: Path
@@ -73,6 +75,10 @@ class Experiment:
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, at_least=0)
+        check_flag("cuda_graph", self.cuda_graph)
+        check_flag("compile", self.compile)
+        if self.cuda_graph and self.device.type != "cuda":
+            raise O2OError(f"cuda_graph=true needs a CUDA device, and this run's is {self.device}.")
         for name, count in (("threads", self.threads), ("workers", self.workers)):
             if count is not None:
                 check_count(name, count)

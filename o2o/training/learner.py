@@ -1,34 +1,48 @@
 """Feeds an agent from the replay buffer, and sums its metrics on the device until they are read."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from o2o.agents.base import Agent
 from o2o.replay import Replay, ReplayMode
+from o2o.training.capture import capture
 
 
 class Learner:
-    def __init__(self, *, agent: Agent, replay: Replay, mode: ReplayMode, seed: int) -> None:
+    def __init__(
+        self, *, agent: Agent, replay: Replay, mode: ReplayMode, seed: int, cuda_graph: bool = False
+    ) -> None:
         self.agent, self.replay, self.mode = agent, replay, mode
         self._generator = torch.Generator(replay.device).manual_seed(seed)
-        self._indices = torch.zeros(
-            agent.critic_updates, agent.batch_size, dtype=torch.long, device=replay.device
-        )
+        shape = (agent.critic_updates, agent.batch_size)
+        self._indices = torch.zeros(shape, dtype=torch.long, device=replay.device)
         self._names: list[str] = []
         self._totals = torch.zeros(0, dtype=torch.float64, device=replay.device)
         self._summed = 0
+        self._launch: Callable[[], None] = self._capture_and_launch if cuda_graph else self._update
 
     def step(self) -> None:
+        # Drawn outside any graph, which would freeze the buffer's size.
         self.replay.draw(self.mode, self._indices, self._generator)
-        self._update()
+        self._launch()
         self._summed += 1
 
     def _update(self) -> None:
         metrics = self.agent.update([self.replay.gather(indices) for indices in self._indices])
         if not self._names:
             self._names, self._totals = list(metrics), self._totals.new_zeros(len(metrics))
-        self._totals += torch.stack([metrics[name] for name in self._names])
+        self._totals.add_(torch.stack([metrics[name] for name in self._names]))
+
+    def _capture_and_launch(self) -> None:
+        """At the first step, when any checkpoint has been loaded and the indices are valid."""
+        self._launch = capture(
+            self._update, [*self.agent.state_dict().values(), self._totals], self.agent.generator
+        )
+        if not self._summed:
+            self._totals.zero_()  # the warm-up may be what created it
+        self._launch()
 
     def take_averages(self) -> dict[str, float]:
         """Each metric's mean over the updates since the last call."""

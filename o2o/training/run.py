@@ -120,7 +120,10 @@ def _train(
 
     def learner(build: AgentFactory, phase: str, mode: ReplayMode) -> Learner:
         agent = build(problem=problem, device=device, seed=derive_seed(seed, f"{phase} agent"))
-        return Learner(agent=agent, replay=replay, mode=mode, seed=derive_seed(seed, f"{phase} replay"))
+        if experiment.compile:
+            agent.compile_losses()
+        draws = derive_seed(seed, f"{phase} replay")
+        return Learner(agent=agent, replay=replay, mode=mode, seed=draws, cuda_graph=experiment.cuda_graph)
 
     with contextlib.ExitStack() as stack:
         stop = stack.enter_context(StopRequest())

@@ -1,0 +1,117 @@
+"""Times one update at the published size against other implementations, interleaved in one run.
+
+Prints Markdown tables. With --updates-only it needs only torch and NumPy. Run it on a quiet machine.
+"""
+
+import argparse
+import os
+import platform
+import sys
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import torch
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from scripts.timing.contender import Contender
+
+MATRIX_SHAPES = ((1024, 256), (2048, 2048))
+SHORTCUTS = {"penalty.stride": 4, "sampled_actions": 4}
+
+
+def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Contender]:
+    """The first entry is the one that the others are compared with."""
+    others = {}
+    if d3rlpy_python:
+        others["d3rlpy"] = Contender("peer", device, d3rlpy_python)
+        others["d3rlpy, our allocator settings"] = Contender(
+            "peer", device, d3rlpy_python, our_allocator=True
+        )
+    others["plain PyTorch loop"] = Contender("plain", device)
+    variants: dict[str, dict[str, Any]] = {
+        "offline": {"rows": 1_000_000},
+        "offline, 10M transitions": {"rows": 10_000_000},
+        "offline, full backward": {"changes": {"penalty.backward": "full"}},
+        "offline, stride 4": {"changes": {"penalty.stride": 4}},
+        "offline, stride 4 and 4 actions": {"changes": SHORTCUTS},
+        "online": {"online": True},
+        "online, check=self": {"online": True, "changes": {"check": "self"}},
+        "online, stride 4 and 4 actions": {"online": True, "changes": SHORTCUTS},
+    }
+    variants |= {
+        f"offline, {count} critics": {"changes": {"critic.members": count}} for count in (2, 5, 10, 50)
+    }
+    if device == "cuda":
+        half = {"cuda_graph": True, "changes": {"critic.precision": "bfloat16"}}
+        variants |= {
+            "offline, graph": {"cuda_graph": True},
+            "offline, graph, bfloat16": half,
+            "offline, graph, bfloat16, compiled": half | {"compile": True},
+            "online, graph, bfloat16": half | {"online": True},
+        }
+    return others | {
+        f"o2o {name}": Contender("ours", device, **options) for name, options in variants.items()
+    }
+
+
+def table(contenders: dict[str, Contender], floor: float) -> str:
+    baseline_name, baseline = next(iter(contenders.items()))
+    lines = [
+        f"| update | ms | range | × {baseline_name} | GFLOP | of the matrix rate | peak GB |",
+        "|---|---|---|---|---|---|---|",
+    ]
+    for name, contender in contenders.items():
+        each, samples = median(contender.samples), contender.samples
+        arithmetic = (
+            f"{contender.flops / 1e9:.1f} | {contender.flops / each / floor:.0%}" if contender.flops else "|"
+        )
+        lines.append(
+            f"| {name} | {1e3 * each:.1f} | {1e3 * min(samples):.1f} to {1e3 * max(samples):.1f} "
+            f"| {median(baseline.samples) / each:.2f} | {arithmetic} | {contender.peak_bytes / 1e9:.2f} |"
+        )
+    return "\n".join(lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu"
+    )
+    parser.add_argument(
+        "--d3rlpy-python", metavar="PYTHON", help="the interpreter of an environment with d3rlpy"
+    )
+    parser.add_argument("--rounds", type=int, default=7, help="each figure is a median over these")
+    parser.add_argument("--updates-only", action="store_true", help="skip the whole-run split")
+    arguments = parser.parse_args()
+    device = arguments.device
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if device == "cuda" and not torch.cuda.is_available():
+        parser.error("PyTorch finds no CUDA device")
+    if arguments.d3rlpy_python and not Path(arguments.d3rlpy_python).is_file():
+        parser.error(f"{arguments.d3rlpy_python} is not a file")
+
+    contenders = lineup(device, arguments.d3rlpy_python)
+    multiplies = [Contender("matmul", device, rows=rows, width=width) for rows, width in MATRIX_SHAPES]
+    everyone = [*contenders.values(), *multiplies]
+    for _ in range(arguments.rounds):
+        for contender in everyone:
+            contender.measure(seconds=0.4)
+    for contender in everyone:
+        contender.close()
+
+    floor = max(multiply.flops / median(multiply.samples) for multiply in multiplies)
+    cpu = f"{os.cpu_count()} {platform.machine()} cores, {torch.get_num_threads()} threads"
+    hardware = torch.cuda.get_device_name() if device == "cuda" else cpu
+    print(f"{hardware}, torch {torch.__version__}. Matrix rate in float32: {floor / 1e9:.0f} GFLOP/s.\n")
+    print(table(contenders, floor), flush=True)
+    if not arguments.updates_only:
+        from scripts.timing.whole_run import split
+
+        print(f"\n{split(device)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""One thing to time, in a process of its own: that gives it its own memory figure, allocator and Python."""
+
+import importlib
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Contender:
+    """Times `scripts.timing.<module>.build(device, **options)` whenever it is asked to."""
+
+    def __init__(self, module: str, device: str, python: str = sys.executable, **options: Any) -> None:
+        self.samples: list[float] = []
+        self.peak_bytes = 0
+        self._process = subprocess.Popen(
+            [python, "-m", __name__, module, device, json.dumps(options)],
+            env=os.environ | {"PYTHONPATH": str(ROOT)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.flops: int = self._answer()
+
+    def _answer(self) -> Any:
+        assert self._process.stdout
+        line = self._process.stdout.readline()
+        if not line:
+            sys.exit(f"A contender failed; its error is above: {self._process.args!r}")
+        return json.loads(line)
+
+    def measure(self, seconds: float) -> None:
+        print(seconds, file=self._process.stdin, flush=True)
+        each, self.peak_bytes = self._answer()
+        self.samples.append(each)
+
+    def close(self) -> None:
+        self._process.communicate()
+
+
+def _serve(module: str, device_name: str, options: str) -> None:
+    answers, sys.stdout = sys.stdout, sys.stderr  # libraries may print
+    import torch
+    from torch.utils.flop_counter import FlopCounterMode
+
+    device, settings = torch.device(device_name), json.loads(options)
+    torch.manual_seed(0)
+    update = importlib.import_module(f"scripts.timing.{module}").build(device, **settings)
+    update()
+    counter = FlopCounterMode(display=False)
+    if not (settings.get("cuda_graph") or settings.get("compile")):  # those hide their operations
+        with counter:
+            update()
+    update()
+    print(counter.get_total_flops(), file=answers, flush=True)
+
+    wait = torch.cuda.synchronize if device.type == "cuda" else lambda: None
+    for request in sys.stdin:
+        wait()
+        started, count = time.perf_counter(), 0
+        while not count or time.perf_counter() - started < float(request):
+            update()
+            count += 1
+        wait()
+        each = (time.perf_counter() - started) / count
+        resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+            1 if sys.platform == "darwin" else 1024
+        )
+        peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else resident
+        print(json.dumps([each, peak]), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])

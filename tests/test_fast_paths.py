@@ -1,0 +1,126 @@
+"""What can be checked of the fast paths without a GPU."""
+
+import contextlib
+from unittest import mock
+
+import pytest
+import torch
+
+from o2o.replay import Replay, ReplayMode
+from o2o.training.learner import Learner
+from scripts.timing import sizes
+from scripts.timing.contender import Contender
+from tests.support import CPU, make_agent, make_batch, run_command, same, settings_for, snapshot
+
+
+def make_learner(cuda_graph):
+    replay = Replay(dataset=make_batch(64), online_capacity=0, device=CPU)
+    return Learner(
+        agent=make_agent(), replay=replay, mode=ReplayMode(mode="append"), seed=0, cuda_graph=cuda_graph
+    )
+
+
+@pytest.fixture
+def recording_stand_in(monkeypatch):
+    """Stands in for CUDA's graph: recording executes nothing, and a replay executes the update once."""
+    for name in ("Stream", "current_stream", "stream"):
+        monkeypatch.setattr(torch.cuda, name, mock.MagicMock())
+    update, graph, recording = Learner._update, mock.Mock(), []
+
+    def record_or_update(learner):
+        if recording:
+            graph.replay = lambda: update(learner)
+        else:
+            update(learner)
+
+    @contextlib.contextmanager
+    def record(*_, **__):
+        recording.append(True)
+        yield
+        recording.clear()
+
+    monkeypatch.setattr(Learner, "_update", record_or_update)
+    monkeypatch.setattr(torch.cuda, "graph", record)
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: graph)
+    return graph
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_the_warm_up_for_capture_leaves_no_trace(recording_stand_in, resumed):
+    eager, graphed = make_learner(False), make_learner(True)
+    if resumed:
+        eager.step()
+        graphed.agent.load_state_dict(eager.agent.state_dict())
+        graphed.restore(eager.state())
+    for _ in range(2):
+        eager.step()
+        graphed.step()
+    assert same(snapshot(graphed.agent), snapshot(eager.agent))
+    assert graphed.take_averages() == eager.take_averages()
+    recording_stand_in.register_generator_state.assert_called_once_with(graphed.agent.generator)
+
+
+def test_compiled_losses_make_the_same_update():
+    eager, compiled = make_agent(), make_agent()
+    compiled.compile_losses(backend="aot_eager")
+    for seed in range(2):
+        torch.testing.assert_close(
+            compiled.update([make_batch(seed=seed)]), eager.update([make_batch(seed=seed)])
+        )
+
+
+@pytest.mark.parametrize("layer_norm", [False, True])
+def test_bfloat16_layers_still_give_finely_spaced_float32_values(layer_norm):
+    settings = ("algo.critic.output_scale=null", f"algo.critic.layer_norm={layer_norm}")
+    exact, half = (make_agent(*settings, f"algo.critic.precision={name}") for name in ("float32", "bfloat16"))
+    batch = make_batch()
+    with torch.no_grad():
+        for agent in (exact, half):
+            agent.critic.weights[-1].mul_(100)
+            agent.critic.biases[-1].fill_(-301)
+    q, expected = (agent.critic.values(batch.observation, batch.action) for agent in (half, exact))
+    assert q.dtype == torch.float32
+    assert 0 < (q - expected).abs().max() < 0.1
+    assert all(value.dtype == torch.float32 and value.isfinite() for value in half.update([batch]).values())
+
+
+def test_a_stride_penalises_its_own_rows_and_no_others():
+    agent, batch = make_agent("algo=calql", "algo.penalty.stride=4"), make_batch(30)
+    _, floor = agent.candidates(batch, agent.sample_actions(batch.next_observation))
+    assert torch.equal(floor[-1], batch.return_to_go[::4])
+
+    batch = batch._replace(return_to_go=torch.full((30,), -torch.inf))
+    batch.observation.requires_grad_()
+    q, penalty, _ = agent.values_and_penalty(batch, agent.sample_actions(batch.next_observation))
+    torch.testing.assert_close(q[0], agent.critic.values(batch.observation, batch.action))
+    (gradient,) = torch.autograd.grad(penalty, batch.observation)
+    assert gradient.any(1).nonzero().flatten().tolist() == list(range(0, 30, 4))
+
+
+def test_zero_beta_skips_the_reference_and_changes_nothing():
+    skipping, asking = make_agent("algo.beta=0"), make_agent("algo.beta=1e-30")
+    skipping.reference.score = None
+    for seed in range(3):
+        assert same(skipping.update([make_batch(seed=seed)]), asking.update([make_batch(seed=seed)]))
+
+
+def test_the_benchmark_times_the_published_settings():
+    online = settings_for("task=antmaze-umaze")["algo"]["online"]
+    for group in (online, *(value for value in online.values() if isinstance(value, dict))):
+        del group["_target_"]
+    assert online == sizes.PAPER | sizes.TRUST
+
+
+def test_the_benchmarks_update_needs_only_torch_and_numpy():
+    program = "import sys, scripts.benchmark, scripts.timing.ours, scripts.timing.plain; print(*sys.modules)"
+    code, output = run_command(python=("-c", program))
+    assert code == 0
+    assert not {"hydra", "yaml", "gymnasium", "minari", "scipy", "joblib", "h5py"} & set(output.split())
+
+
+def test_a_contender_reports_its_arithmetic_time_and_memory():
+    contender = Contender("matmul", "cpu", rows=8, width=4)
+    contender.measure(seconds=0)
+    contender.close()
+    assert contender.flops == 2 * 8 * 4 * 4
+    assert len(contender.samples) == 1 and contender.peak_bytes > 0
