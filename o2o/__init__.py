@@ -6,6 +6,7 @@ from typing import Any
 _HOMES = {
     "train": "o2o.cli.train",
     "collect": "o2o.cli.collect",
+    "inspect": "o2o.cli.inspect",
     "evaluate": "o2o.cli.eval",
     "load_policy": "o2o.training.trained",
     "O2OError": "o2o.errors",

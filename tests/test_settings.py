@@ -133,7 +133,7 @@ def test_steps_may_be_written_as_powers_of_ten():
     assert steps == 1_000_000 and isinstance(steps, int)
 
 
-@pytest.mark.parametrize("command", ["train", "collect", "eval"])
+@pytest.mark.parametrize("command", ["train", "collect", "inspect", "eval"])
 def test_help(command, capsys):
     with pytest.raises(SystemExit) as exit_:
         main([command, "--help"])

@@ -17,7 +17,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from o2o.cli.overrides import check_overrides, quote_paths
+from o2o.cli.overrides import check_overrides, quote_paths, with_overrides
 from o2o.cli.sweep import job_folder, sweep_folder, unnamed_keys
 from o2o.data.legacy import refuse_legacy_name
 from o2o.errors import O2OError, did_you_mean, one_line
@@ -59,12 +59,10 @@ def run_hydra(command: str, purpose: str, job: Callable[[Settings], Any], argume
     unnamed = ",".join(unnamed_keys(arguments))
     own = [f"hydra.help.header='{purpose}'", f"hydra.job.config.override_dirname.exclude_keys=[{unnamed}]"]
     words = quote_paths(arguments)
-    # argparse takes the overrides as one unbroken run, so ours join the user's.
-    first = next((index for index, word in enumerate(words) if "=" in word and word[0] != "-"), 0)
     try:
         with (
             _explained(),
-            mock.patch.object(sys, "argv", [f"o2o {command}", *words[:first], *own, *words[first:]]),
+            mock.patch.object(sys, "argv", [f"o2o {command}", *with_overrides(words, own)]),
             mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # raise, rather than print a traceback
         ):
             hydra.main(str(CONFIG_DIR), "train", version_base="1.3")(checked_job)()

@@ -12,6 +12,7 @@ from o2o.training.interrupts import Interrupted
 COMMANDS = {
     "train": ("[-m] [overrides]", "pretrain, then fine-tune; with no overrides, the demo"),
     "collect": ("task=... [overrides]", "generate a maze dataset, stored as a Minari dataset"),
+    "inspect": ("task=... [overrides]", "describe a dataset and check it against its environment"),
     "eval": ("RUN_DIR [overrides]", "evaluate a run's policy"),
 }
 

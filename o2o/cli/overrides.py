@@ -31,6 +31,12 @@ def quote_paths(arguments: Sequence[str]) -> list[str]:
     return quoted
 
 
+def with_overrides(arguments: Sequence[str], added: Sequence[str]) -> list[str]:
+    """Hydra's parser takes the overrides as one unbroken run, so `added` goes right after the user's."""
+    end = max((index + 1 for index, word in enumerate(arguments) if re.match(r"[^-].*=", word)), default=0)
+    return [*arguments[:end], *added, *arguments[end:]]
+
+
 def _entries(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in settings.items():
         yield prefix + key, value
@@ -50,12 +56,16 @@ def check_overrides(config_name: str, overrides: Sequence[str]) -> None:
     choices = [override for override in choices if _key(override) not in INTERNAL_GROUPS]
     defaults: Any = OmegaConf.to_container(hydra.compose(config_name, choices))
     known = dict(_entries(defaults))
+    values = {_key(override): override.partition("=")[2].strip("'\"") for override in own}
+    generates = values.get("task.dataset", known.get("task.dataset")) == "generated"
     for override in own:
         key = _key(override)
         if override in choices or AGENT_ARGUMENT.fullmatch(override.partition("=")[0]):
             continue
         if key not in known:
             raise O2OError(_no_such_setting(key, known, choices))
+        if key.startswith("task.collect.") and not generates:
+            raise O2OError(f"{key} applies to generated data only. Add task.dataset=generated.")
         if override.startswith("~"):
             raise O2OError(f"The setting {key} can't be removed.")
         if isinstance(known[key], dict) and not override.partition("=")[2].startswith("{"):

@@ -2,24 +2,20 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 
 from o2o.cli.config import Settings, compose, run_hydra
-from o2o.errors import O2OError
 from o2o.training.interrupts import Interrupted
 
 
-def _run(settings: Settings, overrides: Sequence[str]) -> dict[str, Any]:
+def _run(settings: Settings) -> dict[str, Any]:
     # Imported late, so that help and misspellings don't wait for torch.
     from o2o.cli.build import build_experiment
     from o2o.training.run import run
 
-    if settings["task"]["dataset"] != "generated" and any(o.startswith("task.collect.") for o in overrides):
-        raise O2OError("task.collect.* applies to generated data only. Add task.dataset=generated.")
     advice = "To resume, repeat the command"
     if settings["run_dir"] is None:
         # The digest keeps apart runs that are launched within one second.
@@ -35,14 +31,14 @@ def _run(settings: Settings, overrides: Sequence[str]) -> dict[str, Any]:
 
 def train(*overrides: str) -> dict[str, Any]:
     """`o2o train` from Python. Returns the run's summary."""
-    return _run(compose("train", overrides), overrides)
+    return _run(compose("train", overrides))
 
 
 def _job(settings: Settings) -> float:
     hydra = HydraConfig.get()
     if hydra.mode == RunMode.MULTIRUN:
         settings["run_dir"] = hydra.runtime.output_dir
-    return _run(settings, hydra.overrides.task)["final_score"]
+    return _run(settings)["final_score"]
 
 
 def main(arguments: list[str]) -> None:

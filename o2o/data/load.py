@@ -1,6 +1,6 @@
 """From a task's settings to the task and its transitions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import psutil
@@ -69,7 +69,8 @@ class Dataset:
     name: str  # a Minari id or a path
     task: Task
     transitions: Transitions
-    notes: list[str]
+    notes: list[str]  # what loading changed
+    problems: list[str] = field(default_factory=list)  # what inspection found, if it has run
 
 
 def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from o2o.data.inspection import Inspection
 from o2o.data.load import Dataset, check_fits_in_memory, load_dataset
 from o2o.data.transitions import size_in_bytes
 from o2o.errors import O2OError
@@ -29,6 +30,7 @@ from o2o.training.tracking import Tracker
 from o2o.workers import Workers
 
 DATASET_ONLY = ReplayMode(mode="mix", offline_ratio=1.0)
+REPLAYED_BEFORE_TRAINING = 100
 
 
 def run(experiment: Experiment) -> dict[str, Any]:
@@ -39,7 +41,7 @@ def run(experiment: Experiment) -> dict[str, Any]:
         folder.check_accepts(experiment.settings)
         source = _read_init_from(experiment, checkpoints, architecture)
         print(describe_plan(experiment), flush=True)
-        dataset = load_dataset(experiment.task, experiment.workers)
+        dataset = _inspected(load_dataset(experiment.task, experiment.workers))
         print(describe_dataset(dataset), flush=True)
         if source is not None:
             _check_same_problem(source, dataset, f"init_from={experiment.init_from}")
@@ -68,6 +70,14 @@ def _torch_set_up(experiment: Experiment) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
+
+
+def _inspected(dataset: Dataset) -> Dataset:
+    """A mismatch doesn't stop the run: fine-tuning under changed dynamics is an experiment too."""
+    problems = Inspection.of(dataset, REPLAYED_BEFORE_TRAINING).problems
+    for problem in problems:
+        print(f"warning: {problem} See o2o inspect.", file=sys.stderr)
+    return dataclasses.replace(dataset, problems=problems)
 
 
 def _read_init_from(

@@ -60,6 +60,7 @@ def summarize(
             "name": dataset.name,
             **dataset.transitions.counts(),
             "fingerprint": dataset.transitions.fingerprint,
+            "problems": dataset.problems,
         },
         "pretraining": pretraining,
         "device": describe_device(experiment.device),
