@@ -49,7 +49,8 @@ def measure(folder: Path) -> str:
     started = time.perf_counter()
     load_dataset(task)
     seconds = time.perf_counter() - started
-    return f"{seconds:.2f} s, process peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB"
+    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return f"{seconds:.2f} s, process peak {peak_bytes / 1e9:.2f} GB"
 
 
 def main() -> None:

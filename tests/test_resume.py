@@ -187,3 +187,11 @@ def test_an_environment_that_ignores_its_seed_still_resumes(capsys):
         o2o.train(*SHORT, "task=custom", f"task.dataset={path}", f"online.steps={steps}", "run_dir=run")
     assert "starts afresh" in capsys.readouterr().out
     assert len(final_state("run")["phase"]["online_rows"]) == 9
+
+
+def test_a_run_from_init_from_resumes_without_its_source(copied_run):
+    for name, steps in (("unbroken", 30), ("child", 13)):
+        o2o.train(*TINY, "init_from=run", f"online.steps={steps}", f"run_dir={name}")
+    shutil.rmtree(copied_run)
+    o2o.train(*TINY, "init_from=run", "online.steps=30", "run_dir=child")
+    assert_same_run("child", "unbroken")

@@ -82,11 +82,8 @@ class Checkpoints:
                 print(f"{error} Passing over it.", file=sys.stderr)
         return None
 
-    def has_pretrained(self) -> bool:
-        return (self.folder / PRETRAINED).is_file()
-
     def pretrained(self) -> Checkpoint:
-        if not self.has_pretrained():
+        if not (self.folder / PRETRAINED).is_file():
             raise O2OError(
                 f"{self.folder.parent} has no finished pretraining: {PRETRAINED} is not in {self.folder}."
             )

@@ -68,6 +68,8 @@ def _torch_set_up(experiment: Experiment) -> Iterator[None]:
     try:
         with torch.cuda.device(experiment.device if experiment.device.type == "cuda" else -1):
             yield
+    except torch.OutOfMemoryError as error:
+        raise O2OError(f"The run doesn't fit in the memory of {experiment.device}: {error}") from error
     finally:
         torch.set_num_threads(before)
 
@@ -88,7 +90,10 @@ def _read_init_from(
         return None
     if experiment.init_from.is_file():
         raise O2OError(f"init_from takes a run's folder, and {experiment.init_from} is a file.")
-    source = (own if own.has_pretrained() else Checkpoints(experiment.init_from)).pretrained()
+    try:
+        source = own.pretrained()
+    except O2OError:
+        source = Checkpoints(experiment.init_from).pretrained()
     if difference := first_difference({"algo": source.architecture}, {"algo": architecture}):
         raise O2OError(f"init_from={experiment.init_from} was pretrained with {difference}.")
     return dataclasses.replace(source, metrics=[], seconds={})

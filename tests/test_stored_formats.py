@@ -1,0 +1,38 @@
+"""Run folders that released versions wrote. They are never regenerated: later releases must open them."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import o2o
+from tests.datasets import write_flat
+from tests.support import ROOT, final_state, read_metrics
+
+# The overrides that wrote each folder.
+WRITTEN_BY = {
+    "run-v1": (
+        *("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6"),
+        *("algo.critic.hidden=[4]", "algo.actor.hidden=[4]", "algo.critic.members=2", "device=cpu"),
+        *("offline.steps=5", "online.steps=8", "eval.episodes=2", "run_dir=run"),
+    )
+}
+
+
+def write_data():
+    write_flat(rewards=-np.arange(8), timeouts=np.arange(8) % 4 == 3)
+
+
+@pytest.mark.parametrize("name", WRITTEN_BY)
+def test_it_evaluates_seeds_a_new_run_and_extends(name):
+    shutil.copytree(ROOT / "tests" / "stored" / name, "run")
+    write_data()
+    offline, online = (line["eval/return"] for line in read_metrics("run"))
+    assert o2o.evaluate("run")["score"] == pytest.approx(online, abs=1e-4)
+    child = o2o.train(*WRITTEN_BY[name], "init_from=run", "run_dir=child")
+    assert child["offline_score"] == pytest.approx(offline, abs=1e-4)
+
+    rows = final_state("run")["phase"]["online_rows"]
+    o2o.train(*WRITTEN_BY[name], "online.steps=10")
+    assert final_state("run")["step"] == 10
+    assert final_state("run")["phase"]["online_rows"][:6].equal(rows[:6])
