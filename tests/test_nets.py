@@ -58,6 +58,16 @@ def test_scoring_equals_the_forward_pass_in_blocks_of_any_size(monkeypatch, bloc
     torch.testing.assert_close(ensemble.score(observation, actions), expected, atol=1e-4, rtol=1e-4)
 
 
+def test_blocks_give_the_same_gradient(monkeypatch):
+    monkeypatch.setattr(ensemble_module, "CPU_BLOCK_FLOATS", 64)
+    ensemble, observation, actions = scrambled(make_ensemble())
+    batched, blocked = (
+        torch.autograd.grad(run(observation, actions).sum(), list(ensemble.parameters()))
+        for run in (ensemble, ensemble.in_blocks)
+    )
+    torch.testing.assert_close(blocked, batched, atol=1e-3, rtol=1e-4)
+
+
 def test_members_share_nothing():
     ensemble, observation, actions = scrambled(make_ensemble())
     ensemble(observation, actions)[0, 1].sum().backward()

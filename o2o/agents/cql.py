@@ -1,6 +1,7 @@
 """Conservative Q-learning: SAC with a penalty on the values of actions outside the data."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -45,18 +46,20 @@ class CQL(SAC):
             torch.cat([torch.full_like(floor, -math.inf), floor, floor]),
         )
 
-    def _values_with(self, batch: Batch, extra: Tensor) -> tuple[Tensor, Tensor]:
+    def _values_with(
+        self, batch: Batch, extra: Tensor, critic: Callable[..., Tensor]
+    ) -> tuple[Tensor, Tensor]:
         """In one pass, Q at the batch's actions, and at `extra` [..., N, b, A] in the penalised rows."""
         count, rows = extra.shape[-3:-1]
         observations = torch.cat([batch.observation, *[batch.observation[self._penalised]] * count])
         actions = torch.cat([batch.action.expand(*extra.shape[:-3], -1, -1), extra.flatten(-3, -2)], -2)
-        q = self.critic(observations, actions.unsqueeze(-3)).squeeze(2)
+        q = critic(observations, actions.unsqueeze(-3)).squeeze(2)
         data_q, extra_q = q.split([len(batch.action), count * rows], -1)
         return data_q, extra_q.unflatten(-1, (count, rows))
 
     def full_backward(self, batch: Batch, candidates: Sampled, floor: Tensor) -> tuple[Tensor, Tensor]:
         """Q [H, E, B] at the batch's actions, and the candidates' soft maximum [H, E, b]."""
-        q, scores = self._values_with(batch, candidates.actions)
+        q, scores = self._values_with(batch, candidates.actions, self.critic.in_blocks)
         logits = losses.candidate_logits(scores, floor, candidates.log_density, self.penalty.temperature)
         return q, losses.soft_maximum(logits, self.penalty.temperature)
 
@@ -68,7 +71,7 @@ class CQL(SAC):
         uniform = torch.rand(outputs, members, rows, generator=self.generator, device=self.device)
         index, weight = losses.draw_candidate(logits, scores >= floor, uniform)
         drawn = candidates.actions[index.transpose(0, 1).contiguous(), torch.arange(rows, device=self.device)]
-        q, drawn_q = self._values_with(batch, drawn)
+        q, drawn_q = self._values_with(batch, drawn, self.critic)
         drawn_q = drawn_q.diagonal(dim1=0, dim2=2).permute(2, 0, 1)  # each output at its own draw
         soft_max = losses.soft_maximum(logits, self.penalty.temperature)
         return q, soft_max + weight * (drawn_q - drawn_q.detach())

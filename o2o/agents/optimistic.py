@@ -16,7 +16,9 @@ class OptimisticSAC(SAC):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.register_buffer("value_range", torch.tensor(self.problem.value_range, device=self.device))
+        self.register_buffer(
+            "value_range", torch.tensor(self.problem.value_range, device=self.device).float()
+        )
 
     def next_values(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Metrics]:
         q = self.target_critic.score(batch.next_observation, next_actions)[0]

@@ -56,12 +56,16 @@ class Ensemble(nn.Module):
 
     @torch.no_grad()
     def score(self, observation: Tensor, actions: Tensor) -> Tensor:
-        """`forward` without gradient, for many actions [N, B, A]."""
+        """Values without gradient, for many actions [N, B, A]."""
+        return self.in_blocks(observation, actions)
+
+    def in_blocks(self, observation: Tensor, actions: Tensor) -> Tensor:
+        """`forward` for many actions [N, B, A]: on the CPU, a member and a cache-sized block at a time."""
         rows = actions.shape[0] * actions.shape[1]
         if actions.is_cuda or self.members * rows * self._widest <= CPU_BLOCK_FLOATS:
             return self(observation, actions)
         blocks = _join(observation, actions).split(max(1, CPU_BLOCK_FLOATS // self._widest))
-        layers, outputs = self._layers(), []
+        layers, outputs = [[tensor.unbind() for tensor in group] for group in self._layers()], []
         for member in range(self.members):
             own = [[tensor[member] for tensor in group] for group in layers]
             outputs.append(torch.cat([_run(block, *own) for block in blocks], -1))
