@@ -33,7 +33,11 @@ def _numbered(space, rows, first):
     """Row t of each part holds first + t. A maze's goal stays where it is."""
     if isinstance(space, gym.spaces.Dict):
         parts = {key: _numbered(space[key], rows, first) for key in reversed(list(space.spaces))}
-        return parts | ({"desired_goal": np.full((rows, 2), first + 0.5)} if "desired_goal" in parts else {})
+        return parts | (
+            {"desired_goal": np.full((rows, 2), first + 0.5)}
+            if isinstance(parts.get("desired_goal"), np.ndarray)
+            else {}
+        )
     return np.multiply.outer(first + np.arange(rows), np.ones(space.shape)).astype(space.dtype)
 
 

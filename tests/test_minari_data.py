@@ -8,6 +8,7 @@ import pytest
 import tests.own_env  # noqa: F401
 from o2o import O2OError
 from o2o.data import cache
+from o2o.tasks.task import TaskEnv
 from o2o.training.preparation import describe_problem
 from tests.datasets import edit_metadata, episode, load, spaces_of, spec_of, write_minari
 
@@ -175,3 +176,13 @@ def test_the_cache_follows_the_content_and_survives_damage(monkeypatch, tmp_path
     )
     (other / "data" / "main_data.hdf5").replace(path / "data" / "main_data.hdf5")
     assert load(path).transitions.raw_rewards[2] == -9
+
+
+@pytest.mark.parametrize(
+    ("env_id", "has_success"), [("AdroitHandDoor-v1", True), ("FrankaKitchen-v1", False)]
+)
+def test_other_families_load_with_episodes_longer_than_their_limit(env_id, has_success):
+    dataset = load(write_minari([episode(env_id, [0.5] * 9)], spec_of(env_id, max_episode_steps=4)))
+    assert (len(dataset.transitions), dataset.task.env.max_episode_steps) == (9, 4)
+    assert dataset.task.has_success == has_success
+    assert TaskEnv(dataset.task).reset(0).shape == dataset.transitions.observations[0].shape

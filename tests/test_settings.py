@@ -5,8 +5,8 @@ import torch
 
 from o2o.cli.main import main
 from o2o.training.experiment import choose_device
-from o2o.training.run_folder import flatten
-from tests.support import ALGORITHMS, refusal, settings_for
+from o2o.training.run_folder import RunFolder, flatten
+from tests.support import ALGORITHMS, TINY, read_metrics, refusal, settings_for
 
 PUBLISHED = {
     "algo.beta": 50,
@@ -139,3 +139,28 @@ def test_help(command, capsys):
         main([command, "--help"])
     assert exit_.value.code == 0
     assert f"o2o {command}" in capsys.readouterr().out
+
+
+def write_experiment(text, **how):
+    Path("conf/experiment").mkdir(parents=True)
+    Path("conf/experiment/mine.yaml").write_text(f"# @package _global_\n{text}", **how)
+    return ["--config-dir", "conf", "+experiment=mine"]
+
+
+@pytest.mark.parametrize("how", [{}, {"encoding": "utf-8-sig"}, {"encoding": "utf-8-sig", "newline": "\r\n"}])
+def test_a_config_file_saved_on_windows_reads_the_same(how):
+    own = write_experiment("algo:\n  beta: 10\n", **how)
+    main(["train", *own, *TINY, "online.steps=0", "run_dir=run"])
+    assert RunFolder(Path("run")).settings()["algo"]["online"]["beta"] == 10
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("algo:\n  betta: 10\n", "Did you mean algo.beta?"), ("algo: [\n", "mine.yaml")]
+)
+def test_a_mistake_in_a_config_file_gets_one_line(text, cause):
+    assert cause in refusal("train", *write_experiment(text))
+
+
+def test_a_runs_own_config_repeats_it(finished_run):
+    main(["train", "--config-path", str(finished_run), "--config-name", "config", "run_dir=again"])
+    assert read_metrics("again") == read_metrics(finished_run)

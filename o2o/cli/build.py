@@ -17,10 +17,13 @@ from o2o.training.tracking import WandbSettings
 
 def build_task(settings: Settings) -> TaskSettings:
     task = dict(settings["task"])
-    task["reward"] = RewardTransform(**task["reward"])
-    if "collect" in task:
-        task["collect"] = CollectSettings(**task["collect"])
-    return TaskSettings(**task)
+    try:
+        task["reward"] = RewardTransform(**task["reward"])
+        if "collect" in task:
+            task["collect"] = CollectSettings(**task["collect"])
+        return TaskSettings(**task)
+    except TypeError as error:  # a task file of the user's own
+        raise O2OError(f"The task's settings don't fit: {error}") from error
 
 
 def build_agent_factory(settings: Settings, phase: str) -> AgentFactory:

@@ -13,6 +13,7 @@ import hydra
 import yaml
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
+from hydra.plugins.config_source import ConfigSource
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -30,6 +31,12 @@ Settings = dict[str, Any]
 
 OmegaConf.register_new_resolver("o2o.sweep_folder", sweep_folder, replace=True)
 OmegaConf.register_new_resolver("o2o.job_folder", job_folder, replace=True)
+
+# Hydra would miss a `# @package` line behind a byte-order mark, and silently file the settings elsewhere.
+_read_header = ConfigSource._get_header_dict
+ConfigSource._get_header_dict = staticmethod(  # type: ignore[method-assign]
+    lambda config_text: _read_header(config_text.removeprefix("\ufeff"))
+)
 
 
 def compose(name: str, overrides: Sequence[str]) -> Settings:
@@ -81,6 +88,7 @@ def _first_of_sweep(override: str) -> str:
 
 def _resolve(config: DictConfig) -> Settings:
     settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    settings.pop("format_version", None)  # present when a run's own config.yaml is the config
     _make_counts_whole(settings)
     return settings
 

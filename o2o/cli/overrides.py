@@ -15,6 +15,7 @@ from o2o.errors import O2OError, did_you_mean
 AGENT_ARGUMENT = re.compile(r"[+~]+algo\.(offline|online)\.\w+")
 PHASE_KEYS = ("algo.offline", "algo.online")
 PATH_KEYS = ("run_dir", "init_from", "task.dataset")
+GROUPS = ("task", "algo", "preset", "replay")
 INTERNAL_GROUPS = ("robot", "learner", "preset/by_robot")
 
 
@@ -48,14 +49,30 @@ def _key(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
+def _settings_and_choices(config_name: str, choices: Sequence[str]) -> tuple[dict[str, Any], dict[str, str]]:
+    config: Any = OmegaConf.to_container(hydra.compose(config_name, list(choices), return_hydra_config=True))
+    chosen = config.pop("hydra")["runtime"]["choices"]
+    return dict(_entries(config)), chosen
+
+
+def _check_own_files(settings: dict[str, Any], choices: Sequence[str]) -> None:
+    """An experiment file may set what exists for its task and algorithm, and nothing else."""
+    known, _ = _settings_and_choices("train", choices)
+    for key in settings:
+        if key not in known and not key.startswith(PHASE_KEYS):
+            raise O2OError(_no_such_setting(key, known, []))
+
+
 def check_overrides(config_name: str, overrides: Sequence[str]) -> None:
     """Hydra must be initialised, so that a user's own config folders count too."""
     sources = GlobalHydra.instance().config_loader().get_sources()
     own = [override for override in overrides if not re.match(r"hydra\b", _key(override))]
     choices = [override for override in own if any(source.is_group(_key(override)) for source in sources)]
     choices = [override for override in choices if _key(override) not in INTERNAL_GROUPS]
-    defaults: Any = OmegaConf.to_container(hydra.compose(config_name, choices))
-    known = dict(_entries(defaults))
+    known, chosen = _settings_and_choices(config_name, choices)
+    from_own_files = config_name != "train" or any(_key(choice) not in GROUPS for choice in choices)
+    if from_own_files and all(group in chosen for group in GROUPS):
+        _check_own_files(known, [f"{group}={chosen[group]}" for group in GROUPS])
     values = {_key(override): override.partition("=")[2].strip("'\"") for override in own}
     generates = values.get("task.dataset", known.get("task.dataset")) == "generated"
     for override in own:
