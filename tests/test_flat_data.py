@@ -1,5 +1,6 @@
 """Flat HDF5 files in D4RL's layout."""
 
+import h5py
 import numpy as np
 import pytest
 
@@ -64,6 +65,8 @@ def test_rows_that_do_not_follow_one_another_share_no_return():
         ({"actions": np.zeros((2, 1))}, "actions has 2 rows and rewards has 3"),
         ({"actions": np.zeros((3, 2))}, r"actions have shape \(2, 2\)"),
         ({"observations": np.zeros((3, 4))}, r"observations have shape \(3, 4\)"),
+        ({"observations": np.zeros((3, 1, 3))}, "one vector a row"),
+        ({"next_observations": h5py.ExternalLink("gone.hdf5", "x")}, "next_observations links to"),
         ({"terminals": [0, 0.5, 1]}, "terminals holds 0.5 at row 1"),
         ({"rewards": [1, np.nan, 1]}, r"episode 0 \(rows 0 to 2\).* rewards must be finite"),
         ({"rewards": [b"a", b"b", b"c"]}, "not numeric"),
@@ -79,3 +82,11 @@ def test_legacy_antmaze_is_refused_by_name():
     for choice in (("custom", "task.env_id=AntMaze_UMaze-v4"), ("antmaze-umaze",)):
         with pytest.raises(O2OError, match="Legacy D4RL AntMaze"):
             load(path, *choice[1:], task=choice[0])
+
+
+def test_observations_stored_at_two_precisions_are_still_one_episode():
+    walk = np.random.default_rng(0).normal(size=(21, 3))
+    path = write_flat(
+        rewards=np.ones(20), observations=walk[:-1].astype(np.float16), next_observations=walk[1:]
+    )
+    assert load(path, PENDULUM).transitions.episode_ends.tolist() == [20]

@@ -96,3 +96,12 @@ def test_an_environment_that_cannot_be_replayed_says_so():
     inspection = inspect(write_minari([episode("Slider-v0", [1, 2])], spec_of("Slider-v0")))
     assert "not checked" in str(inspection)
     assert inspection.problems == []
+
+
+@pytest.mark.parametrize(("terminated", "suspect"), [([True] * 3, True), ([True, True, False], False)])
+def test_time_limits_stored_as_terminals_are_pointed_out(terminated, suspect):
+    import tests.own_env  # noqa: F401
+
+    episodes = [episode("Slider-v0", [1] * 10, terminated=flag) for flag in terminated]
+    problems = inspect(write_minari(episodes, spec_of("Slider-v0"))).problems
+    assert any("a time limit must bootstrap" in problem for problem in problems) == suspect

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import o2o
-from o2o.training.checkpoints import Checkpoints
+from o2o.training.checkpoints import Checkpoints, DamagedCheckpoint, read_checkpoint, write_sealed
 from o2o.training.run_folder import RunFolder
 from tests.datasets import episode, spec_of, write_minari
 from tests.support import SHORT, TINY, final_state, launch, read_metrics, refusal, run_command, same
@@ -168,13 +168,13 @@ class Planted:
 
 
 def test_a_checkpoint_never_runs_code(copied_run):
-    torch.save({"format_version": 1, "agent": Planted()}, copied_run / "checkpoints" / "pretrained.pt")
+    write_sealed(copied_run / "checkpoints" / "pretrained.pt", {"format_version": 1, "agent": Planted()})
     assert "was not opened" in refusal("eval", "run", "checkpoint=pretrained")
     assert not Path("ran").exists()
 
 
 def test_a_checkpoint_from_a_later_release_is_not_taken_for_a_damaged_one(copied_run):
-    torch.save({"format_version": 99}, copied_run / "checkpoints" / "online-0000000060.pt")
+    write_sealed(copied_run / "checkpoints" / "online-0000000060.pt", {"format_version": 99})
     with pytest.raises(o2o.O2OError, match="has format 99"):
         Checkpoints(copied_run).newest()
 
@@ -195,3 +195,36 @@ def test_a_run_from_init_from_resumes_without_its_source(copied_run):
     shutil.rmtree(copied_run)
     o2o.train(*TINY, "init_from=run", "online.steps=30", "run_dir=child")
     assert_same_run("child", "unbroken")
+
+
+def test_a_flipped_bit_anywhere_in_a_checkpoint_is_noticed(finished_run):
+    original = finished_run / "checkpoints" / "pretrained.pt"
+    assert torch.load(original)["step"] == 20
+    data, damaged = original.read_bytes(), Path("damaged.pt")
+    for at in [*range(0, len(data), 997), *range(len(data) - 200, len(data))]:
+        damaged.write_bytes(data[:at] + bytes([data[at] ^ 16]) + data[at + 1 :])
+        with pytest.raises(DamagedCheckpoint):
+            read_checkpoint(damaged)
+
+
+def test_a_finished_run_without_checkpoints_is_not_overwritten(copied_run, finished_run):
+    shutil.rmtree(copied_run / "checkpoints")
+    assert "no checkpoint to extend" in refusal("train", *TINY, "online.steps=70", "run_dir=run")
+    assert read_metrics("run") == read_metrics(finished_run)
+
+
+def test_an_unfinished_run_can_be_shortened_to_any_step_not_yet_passed(copied_run):
+    (copied_run / "summary.json").unlink()
+    (copied_run / "checkpoints" / "online-0000000060.pt").unlink()
+    assert "online.steps=40" in refusal("train", *TINY, "online.steps=40", "run_dir=run")
+    for name in ("run", "unbroken"):
+        o2o.train(*TINY, "online.steps=55", f"run_dir={name}")
+    assert_same_run("run", "unbroken")
+
+
+def test_the_same_data_under_another_name_resumes():
+    settings = (*SHORT, "task=custom", "task.max_episode_steps=5", "run_dir=run")
+    path = write_minari([episode("Pendulum-v1", [-1, -2])], spec_of("Pendulum-v1"))
+    o2o.train(*settings, f"task.dataset={path}", "online.steps=5")
+    o2o.train(*settings, f"task.dataset={path.rename('moved')}", "online.steps=9")
+    assert final_state("run")["step"] == 9

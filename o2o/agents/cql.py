@@ -12,6 +12,7 @@ from o2o.agents.base import Metrics
 from o2o.agents.optimizer import Adam
 from o2o.agents.sac import SAC, Sampled
 from o2o.agents.settings import PenaltySettings
+from o2o.errors import check_count
 from o2o.replay import Batch
 
 INITIAL_LOG_DUAL = 1.0
@@ -21,6 +22,7 @@ LARGEST_DUAL = 1e6
 class CQL(SAC):
     def __init__(self, *, penalty: PenaltySettings, **settings: Any) -> None:
         super().__init__(**settings)
+        check_count("penalty.stride", penalty.stride, at_most=max(1, self.batch_size // 2))
         self.penalty = penalty
         # Rows are drawn at random, but the dataset's come first: a stride keeps the mix of the two sources.
         self._penalised = slice(None, None, penalty.stride)

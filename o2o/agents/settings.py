@@ -92,4 +92,3 @@ class PenaltySettings:
             check_number("penalty.target_gap", self.target_gap)
         check_number("penalty.dual_learning_rate", self.dual_learning_rate, at_least=0)
         check_choice("penalty.backward", self.backward, ("sampled", "full"))
-        check_count("penalty.stride", self.stride)

@@ -60,7 +60,10 @@ def _check_own_files(settings: dict[str, Any], choices: Sequence[str]) -> None:
     known, _ = _settings_and_choices("train", choices)
     for key in settings:
         if key not in known and not key.startswith(PHASE_KEYS):
-            raise O2OError(_no_such_setting(key, known, []))
+            in_group = (
+                "" if "." in key else " A file of overrides starts with the line `# @package _global_`."
+            )
+            raise O2OError(_no_such_setting(key, known, []) + in_group)
 
 
 def check_overrides(config_name: str, overrides: Sequence[str]) -> None:

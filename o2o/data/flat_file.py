@@ -23,13 +23,11 @@ class FlatFile:
         with open_hdf5(path) as file:
             if missing := [name for name in REQUIRED if name not in file]:
                 raise O2OError(f"{path} is not in D4RL's layout: it lacks {', '.join(missing)}.")
-            notes = []
-            if not any(name in file for name in OPTIONAL):
-                notes.append("The file has no timeouts, so episodes are cut at the registered time limit.")
+            if dangling := [name for name in REQUIRED + OPTIONAL if name in file and file.get(name) is None]:
+                raise O2OError(f"In {path}, {dangling[0]} links to something that is not there.")
             self.description = Description(
                 most_transitions=getattr(file["rewards"], "size", 0),
                 unnamed_observations=isinstance(file["observations"], h5py.Dataset),
-                notes=notes,
             )
 
     def files(self) -> list[Path]:
@@ -42,13 +40,17 @@ class FlatFile:
             raise O2OError(f"In {self.path}, {error}.") from error
         except (OSError, TypeError, ValueError) as error:
             raise O2OError(f"Can't read {self.path}; it is damaged or not numeric: {error}") from error
-        flagged, broken = _episode_ends(columns, task.env.registered_limit or task.env.max_episode_steps)
+        flagged = np.any([columns[name] > 0 for name in ("terminals", *TIMEOUTS) if name in columns], axis=0)
+        flagged[-1:] = True
+        inferred, reason = _unflagged_ends(
+            columns, flagged, task.env.registered_limit or task.env.max_episode_steps
+        )
         for index, (start, stop) in enumerate(
-            pairwise([0, *(np.flatnonzero(flagged | broken) + 1).tolist()])
+            pairwise([0, *(np.flatnonzero(flagged | inferred) + 1).tolist()])
         ):
             episode = _episode(f"episode {index} (rows {start} to {stop - 1})", columns, start, stop)
             if not flagged[stop - 1]:
-                episode.repairs["episodes ended where the next row doesn't continue"] = 1
+                episode.repairs[f"episodes ended {reason}"] = 1
             yield episode
 
     def _read(self, task: Task) -> dict[str, NDArray]:
@@ -62,6 +64,8 @@ class FlatFile:
                     raise O2OError(f"{name} is a group, where an array is needed")
                 elif name != "actions":
                     values = as_column(name, values)
+                if values.ndim != 2 and name.endswith(("observations", "actions")):
+                    raise O2OError(f"{name} has shape {values.shape}, where one vector a row is needed")
                 columns[name] = values
         rows = len(columns["rewards"])
         for name, values in columns.items():
@@ -72,17 +76,19 @@ class FlatFile:
         return columns
 
 
-def _episode_ends(columns: dict[str, NDArray], time_limit: int) -> tuple[NDArray, NDArray]:
-    """Rows that end an episode by a flag or the limit, and rows that the next row doesn't follow from."""
-    flagged = np.any([columns[name] > 0 for name in ("terminals", *TIMEOUTS) if name in columns], axis=0)
-    flagged[-1:] = True
-    broken = np.zeros_like(flagged)
+def _unflagged_ends(columns: dict[str, NDArray], flagged: NDArray, time_limit: int) -> tuple[NDArray, str]:
+    """Rows that end an episode though no flag says so, and how that is known."""
+    ends = np.zeros_like(flagged)
     if "next_observations" in columns:
-        broken[:-1] = (columns["next_observations"][:-1] != columns["observations"][1:]).any(axis=1)
-    elif not any(name in columns for name in TIMEOUTS):
+        reached, following = columns["next_observations"][:-1], columns["observations"][1:]
+        rows = np.flatnonzero((reached != following).any(axis=1))
+        # The two may have been stored at different precisions, down to float16.
+        ends[rows] = ~np.isclose(reached[rows], following[rows], rtol=1e-3, atol=1e-6).all(axis=1)
+        return ends, "where the next row doesn't continue"
+    if not any(name in columns for name in TIMEOUTS):
         for start, stop in pairwise([0, *np.flatnonzero(flagged) + 1]):
-            flagged[start + time_limit - 1 : stop : time_limit] = True
-    return flagged, broken
+            ends[start + time_limit - 1 : stop : time_limit] = True
+    return ends, f"at the time limit of {time_limit:,} steps, since the file has no timeouts"
 
 
 def _episode(name: str, columns: dict[str, NDArray], start: int, stop: int) -> Episode:

@@ -45,6 +45,16 @@ def maze_coverage(dataset: Dataset) -> Coverage:
     return Coverage(walls, np.bincount(flat, minlength=walls.size).reshape(walls.shape))
 
 
+def terminals_at_the_limit(dataset: Dataset) -> int:
+    """How many episodes run exactly to the limit, if there are several and every one ends in a terminal."""
+    env, data = dataset.task.env, dataset.transitions
+    full_length = np.isin(
+        np.diff(data.episode_ends, prepend=0), (env.registered_limit or 0, env.max_episode_steps)
+    )
+    ends = data.terminals[data.episode_ends[full_length] - 1]
+    return len(ends) if len(ends) >= 3 and ends.all() and not dataset.task.ends_at_goal else 0
+
+
 @dataclass(frozen=True)
 class Inspection:
     dataset: Dataset
@@ -64,6 +74,11 @@ class Inspection:
             problems.append(f"{share:.1%} of the positions lie inside the walls of {env_id}.")
         if self.replay and not self.replay.passed:
             problems.append(str(self.replay))
+        if count := terminals_at_the_limit(self.dataset):
+            problems.append(
+                f"All {count:,} episodes that reach the time limit end in a terminal. If the data stores "
+                "`done` as its terminals, clear those flags: a time limit must bootstrap."
+            )
         return problems
 
     def __str__(self) -> str:

@@ -112,7 +112,7 @@ def check_spaces(task: Task, data: Description) -> None:
 
 def notes_on(task: Task, data: Description) -> list[str]:
     """Where the environment that runs is not the one that the dataset records."""
-    notes = list(data.notes)
+    notes = []
     if task.env.is_maze and _walls_differ(data, registered_spec(task.env.id).kwargs["maze_map"]):
         notes.append("The stored evaluation maze has other walls than the data; using the collection walls.")
     if stored := data.collection_env:

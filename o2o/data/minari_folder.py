@@ -80,6 +80,8 @@ class MinariFolder:
         storage = get_minari_storage(self._format)(self.path, *spaces)
 
         def read(index: int) -> dict[str, Any]:
+            if not any(self.path.glob(f"{index}/*.{self._format}")):
+                raise O2OError(f"the {self._format} file is missing")
             episode = next(iter(storage.get_episodes([index])))
             # These formats pad every column to the observations' length, which hides a missing observation.
             steps = next(iter(storage.get_episode_metadata([index])))["total_steps"]

@@ -4,7 +4,6 @@ import contextlib
 from dataclasses import dataclass
 from typing import Any
 
-import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
@@ -32,9 +31,8 @@ class ReplayCheck:
         if self.passed:
             return f"{self.replayed - self.mismatched} of {self.replayed} transitions replay as recorded."
         return (
-            f"{self.mismatched} of {self.replayed} transitions don't replay as recorded. The data comes from "
-            f"another robot, other walls, or other physics than MuJoCo {mujoco.__version__}'s, "
-            "or its rows are shifted."
+            f"{self.mismatched} of {self.replayed} transitions don't replay as recorded. Likely causes are "
+            "another robot, maze or physics version, rescaled observations or actions, and shifted rows."
         )
 
 

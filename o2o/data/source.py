@@ -1,7 +1,7 @@
 """What the readers have in common: a description of the data, and its episodes as they are stored."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -32,7 +32,6 @@ class Description:
     action_space: gym.Space | None = None
     reference_returns: list[float] | None = None
     unnamed_observations: bool = False
-    notes: list[str] = field(default_factory=list)
 
 
 class Episode(NamedTuple):

@@ -3,12 +3,12 @@
 import io
 import pickle
 import sys
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
+import xxhash
 from torch import Tensor
 
 from o2o.errors import O2OError
@@ -16,6 +16,7 @@ from o2o.files import atomic_write
 
 FORMAT_VERSION = 1
 PRETRAINED = "pretrained.pt"
+DIGEST_BYTES = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,30 +40,30 @@ class DamagedCheckpoint(O2OError):
     pass
 
 
+def write_sealed(path: Path, contents: dict[str, Any]) -> None:
+    """`torch.save`, with a digest of the whole file as its zip comment. `torch.load` still opens it."""
+    buffer = io.BytesIO()  # straight to a file, torch would hide a full disk behind an error of its own
+    torch.save(contents, buffer)
+    body = buffer.getbuffer()
+    body[-2:] = DIGEST_BYTES.to_bytes(2, "little")  # a zip file ends with the length of its comment
+    with atomic_write(path) as file:
+        file.write(body)
+        file.write(xxhash.xxh3_64_hexdigest(body).encode())
+
+
 def read_checkpoint(path: Path) -> Checkpoint:
+    data = path.read_bytes()
+    if xxhash.xxh3_64_hexdigest(memoryview(data)[:-DIGEST_BYTES]).encode() != data[-DIGEST_BYTES:]:
+        raise DamagedCheckpoint(f"{path} is damaged.")
     try:
-        with zipfile.ZipFile(path) as archive:  # torch.load doesn't verify the checksums that it stores
-            if archive.testzip() is not None:
-                raise zipfile.BadZipFile
-        fields = torch.load(path, map_location="cpu", weights_only=True)
-        version = fields.pop("format_version")
-        if version != FORMAT_VERSION:
-            raise O2OError(f"{path} has format {version}, and this o2o reads {FORMAT_VERSION}. Upgrade o2o.")
-        return Checkpoint(**fields)
+        fields = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         raise DamagedCheckpoint(
             f"{path} holds more than tensors and plain data, and was not opened."
         ) from error
-    except (
-        AttributeError,
-        EOFError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-        zipfile.BadZipFile,
-    ) as error:
-        raise DamagedCheckpoint(f"{path} is damaged.") from error
+    if (version := fields.pop("format_version")) != FORMAT_VERSION:
+        raise O2OError(f"{path} has format {version}, and this o2o reads {FORMAT_VERSION}. Upgrade o2o.")
+    return Checkpoint(**fields)
 
 
 class Checkpoints:
@@ -92,10 +93,7 @@ class Checkpoints:
     def save(self, checkpoint: Checkpoint, *, keep: int, pretrained: bool = False) -> None:
         """Writes it, then drops all but the newest `keep`. The pretrained one is always kept."""
         path = self.folder / (PRETRAINED if pretrained else f"{checkpoint.phase}-{checkpoint.step:010d}.pt")
-        buffer = io.BytesIO()  # straight to a file, torch would hide a full disk behind an error of its own
-        torch.save({"format_version": FORMAT_VERSION, **vars(checkpoint)}, buffer)
-        with atomic_write(path) as file:
-            file.write(buffer.getbuffer())
+        write_sealed(path, {"format_version": FORMAT_VERSION, **vars(checkpoint)})
         existing = self._oldest_first()
         for old in existing[: existing.index(path) + 1][:-keep]:
             if old.name != PRETRAINED:

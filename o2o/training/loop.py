@@ -107,7 +107,9 @@ class Loop:
         return self.dataset.task.score(evaluations[-1]) if evaluations else None
 
     def _check_finite(self, phase: Phase) -> None:
-        if name := phase.learner.first_non_finite():
+        with self.stopwatch.timing("update"):  # on a GPU, this read waits for the updates still queued
+            name = phase.learner.first_non_finite()
+        if name:
             raise phase.diverged(name)
 
     def _stop_if_asked(self, phase: Phase) -> None:

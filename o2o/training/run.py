@@ -110,6 +110,26 @@ def _check_same_problem(checkpoint: Checkpoint, dataset: Dataset, owner: str) ->
     _check_same_data(checkpoint.dataset_fingerprint, dataset, owner)
 
 
+def _resume_point(
+    experiment: Experiment, dataset: Dataset, folder: RunFolder, checkpoints: Checkpoints
+) -> Checkpoint | None:
+    saved, steps = checkpoints.newest(), experiment.schedule.online_steps
+    if saved is None:
+        if folder.summary():
+            raise O2OError(
+                f"{folder.path} has finished, and has no checkpoint to extend. Choose another run_dir."
+            )
+        return None
+    _check_same_problem(saved, dataset, str(folder.path))
+    is_own = saved.phase == "online" or experiment.init_from is None
+    if is_own and saved.device != experiment.device.type:
+        raise O2OError(f"{folder.path} ran with device={saved.device}, and must resume on the same kind.")
+    if saved.phase == "online" and saved.step > steps:
+        raise O2OError(f"{folder.path} is at online step {saved.step}, which is past online.steps={steps}.")
+    print(f"Resuming from {saved.phase} step {saved.step}.", flush=True)
+    return saved
+
+
 def _train(
     experiment: Experiment,
     dataset: Dataset,
@@ -119,12 +139,7 @@ def _train(
     gamma: float,
 ) -> dict[str, Any]:
     schedule, seed, device = experiment.schedule, experiment.seed, experiment.device
-    saved = checkpoints.newest()
-    if saved is not None:
-        _check_same_problem(saved, dataset, str(folder.path))
-        if saved.device != device.type and (saved.phase == "online" or source is None):
-            raise O2OError(f"{folder.path} ran with device={saved.device}, and must resume on the same kind.")
-        print(f"Resuming from {saved.phase} step {saved.step}.", flush=True)
+    saved = _resume_point(experiment, dataset, folder, checkpoints)
     problem = describe_problem(dataset, gamma)
     replay = fill_replay(dataset, gamma, schedule.online_steps, device)
     keep_freed_memory()

@@ -78,7 +78,9 @@ class RunFolder:
                     raise O2OError(f"{path} exists without a config.yaml beside it. Choose another run_dir.")
             return
         stored = self.settings() | {key: settings[key] for key in FREE_SETTINGS}
-        stored["online"]["steps"] = max(stored["online"]["steps"], settings["online"]["steps"])  # may rise
+        stored["task"]["dataset"] = settings["task"]["dataset"]  # its content is compared, once it is loaded
+        if not self._summary.exists() or settings["online"]["steps"] > stored["online"]["steps"]:
+            stored["online"]["steps"] = settings["online"]["steps"]
         if difference := first_difference(stored, settings):
             raise O2OError(f"{self.path} holds a run with {difference}. Match it, or choose another run_dir.")
 
