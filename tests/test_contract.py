@@ -90,7 +90,8 @@ def test_saved_state_is_all_of_the_state(algo, phase):
 def test_it_learns_a_bandit_but_not_from_shuffled_rewards(algo, phase, informative):
     """The best action is ±0.6, by the sign of the first feature. The data's actions are uniform."""
     rates = ("algo.actor.learning_rate=0.01", "algo.critic.learning_rate=0.01", "algo.batch_size=128")
-    agent = make_agent(f"algo={algo}", *rates, phase=phase, action_size=1, value_range=(-100.0, 0.0))
+    by_reward_alone = (f"algo={algo}", "algo.actor.cloning_weight=0", *rates)
+    agent = make_agent(*by_reward_alone, phase=phase, action_size=1, value_range=(-100.0, 0.0))
     for seed in range(200):
         batch = make_batch(128, seed, action_size=1, terminal=1)
         reward = -40 * (batch.action[:, 0] - 0.6 * batch.observation[:, 0].sign()).square()
