@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import shutil
 import signal
@@ -9,6 +10,7 @@ import pytest
 import torch
 
 import o2o
+from o2o.replay import Replay
 from o2o.training.checkpoints import Checkpoints, DamagedCheckpoint, read_checkpoint, write_sealed
 from o2o.training.run_folder import RunFolder
 from tests.datasets import episode, spec_of, write_minari
@@ -146,19 +148,20 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(finished_run, monkeypatch):
     assert_same_run("run", finished_run)
 
 
-@pytest.mark.parametrize("phase", ["offline", "online"])
-def test_divergence_stops_the_run_and_keeps_finite_checkpoints(phase):
-    other = {"offline": "online", "online": "offline"}[phase]
-    settings = (
-        *TINY,
-        f"{other}.steps=0",
-        "algo.critic.learning_rate=1e12",
-        "checkpoint.every=1",
-        "run_dir=run",
-    )
-    message = refusal("train", *settings)
-    assert f"diverged by {phase} step" in message and "loss is not finite" in message
-    assert all(tensor.isfinite().all() for tensor in final_state("run")["agent"].values())
+@pytest.mark.parametrize(("phase", "good_batches"), [("offline", 14), ("online", 34)])
+def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(phase, good_batches, monkeypatch):
+    gather, batches = Replay.gather, itertools.count()
+
+    def poisoned(replay, indices):
+        batch = gather(replay, indices)
+        return batch if next(batches) < good_batches else batch._replace(reward=batch.reward * torch.nan)
+
+    monkeypatch.setattr(Replay, "gather", poisoned)
+    message = refusal("train", *TINY, "run_dir=run")
+    assert f"diverged by {phase} step 16: critic/td_loss is not finite" in message
+    kept = Checkpoints(Path("run")).newest()
+    assert (kept.phase, kept.step) == (phase, 10)
+    assert all(tensor.isfinite().all() for tensor in kept.agent.values())
     assert not Path("run/summary.json").exists()
 
 
