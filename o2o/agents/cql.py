@@ -72,6 +72,7 @@ class CQL(SAC):
         outputs, members, _, rows = scores.shape
         uniform = torch.rand(outputs, members, rows, generator=self.generator, device=self.device)
         index, weight = losses.draw_candidate(logits, scores >= floor, uniform)
+        # Contiguous, because torch.compile views the result where eager code would reshape it.
         drawn = candidates.actions[index.transpose(0, 1).contiguous(), torch.arange(rows, device=self.device)]
         q, drawn_q = self._values_with(batch, drawn, self.critic)
         drawn_q = drawn_q.diagonal(dim1=0, dim2=2).permute(2, 0, 1)  # each output at its own draw

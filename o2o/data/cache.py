@@ -39,7 +39,7 @@ def load_transitions(source: Source, task: Task) -> Transitions:
 
 
 def _key(source: Source, task: Task) -> str:
-    limit = task.env.registered_limit or task.env.max_episode_steps
+    limit = task.env.collection_limit
     reading = (task.env.id, limit, task.observation, task.action, task.ends_at_goal)
     digest = xxhash.xxh3_128(repr((CACHE_VERSION, reading)).encode())
     for path in source.files():

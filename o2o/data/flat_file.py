@@ -42,9 +42,7 @@ class FlatFile:
             raise O2OError(f"Can't read {self.path}; it is damaged or not numeric: {error}") from error
         flagged = np.any([columns[name] > 0 for name in ("terminals", *TIMEOUTS) if name in columns], axis=0)
         flagged[-1:] = True
-        inferred, reason = _unflagged_ends(
-            columns, flagged, task.env.registered_limit or task.env.max_episode_steps
-        )
+        inferred, reason = _unflagged_ends(columns, flagged, task.env.collection_limit)
         for index, (start, stop) in enumerate(
             pairwise([0, *(np.flatnonzero(flagged | inferred) + 1).tolist()])
         ):

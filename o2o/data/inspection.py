@@ -49,7 +49,7 @@ def terminals_at_the_limit(dataset: Dataset) -> int:
     """How many episodes run exactly to the limit, if there are several and every one ends in a terminal."""
     env, data = dataset.task.env, dataset.transitions
     full_length = np.isin(
-        np.diff(data.episode_ends, prepend=0), (env.registered_limit or 0, env.max_episode_steps)
+        np.diff(data.episode_ends, prepend=0), (env.collection_limit, env.max_episode_steps)
     )
     ends = data.terminals[data.episode_ends[full_length] - 1]
     return len(ends) if len(ends) >= 3 and ends.all() and not dataset.task.ends_at_goal else 0

@@ -58,7 +58,7 @@ class TaskSettings:
             raise O2OError(f"Only the maze tasks can generate data, and task={self.name} is not one.")
         env = self.maze_env()
         # The evaluation's cells and time limit are no part of the data.
-        limit = env.registered_limit or env.max_episode_steps
+        limit = env.collection_limit
         return collect(
             self.name, EnvRecipe(id=env.id, max_episode_steps=limit, kwargs=env.kwargs), self.collect, workers
         )

@@ -57,8 +57,9 @@ class EnvRecipe:
         return is_maze(self.id)
 
     @property
-    def registered_limit(self) -> int | None:
-        return registered_spec(self.id).max_episode_steps
+    def collection_limit(self) -> int:
+        """The time limit that data is taken to be collected under: the registered one, if there is one."""
+        return registered_spec(self.id).max_episode_steps or self.max_episode_steps
 
     def make(self, **overrides: Any) -> gym.Env:
         spec = registered_spec(self.id)
