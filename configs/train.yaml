@@ -1,9 +1,12 @@
 # Later entries win. The values in this file are the published ones.
 defaults:
   - _self_
+  - recipe: calql
   - robot: point
+  - optional robot/by_recipe: ${robot}-${recipe}
   - preset: cpu
   - optional preset/by_robot: ${preset}-${robot}
+  - optional preset/by_recipe: ${preset}-${recipe}
   - replay: mix
   - task: pointmaze-umaze
   - algo: o2o
@@ -18,6 +21,7 @@ threads: null  # torch's, on the CPU; null: one per core
 workers: null  # processes for evaluation and data generation; null: one per core
 run_dir: null  # null: a new folder under runs/, or sweeps/ for the jobs of a multirun
 init_from: null  # a run folder whose pretraining to start from
+report: true  # a run that is not part of a sweep ends by writing its report
 
 offline:
   steps: 1_000_000
@@ -41,6 +45,10 @@ algo:
   critic_updates: 1  # per step
   sampled_actions: 10  # for the backup's maximum, and in each of the penalty's three groups
   standardize_observations: false
+  actor_objective: min  # or mean, of the members
+  backup:
+    members: null  # the minimum is over this many, drawn at random; null: all
+    entropy: false  # whether the target has SAC's entropy term
   critic:
     members: 5
     hidden: [256, 256, 256, 256, 256]
@@ -87,7 +95,7 @@ hydra:
 
         task    pointmaze-{umaze,medium,large}, custom,
                 antmaze-{umaze,umaze-diverse,medium-play,medium-diverse,large-play,large-diverse}
-        algo    o2o, calql, disc_golf
+        algo    o2o, disc_golf, calql, cql, iql, sac, rlpd, wsrl
         preset  paper, cpu
         replay  mix, append, online
 

@@ -3,6 +3,8 @@
 Shapes name E ensemble members, N candidate actions and B transitions. Leading axes broadcast.
 """
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -57,3 +59,18 @@ def draw_candidate(logits: Tensor, unfloored: Tensor, uniform: Tensor) -> tuple[
 def conservative_gap(soft_max: Tensor, data_q: Tensor, lowest: float) -> Tensor:
     """Δ: how far the candidates' soft maximum lies above the data's value, averaged over the batch."""
     return (soft_max - data_q).clamp_min(lowest).mean(-1)
+
+
+def expectile_loss(error: Tensor, expectile: float) -> Tensor:
+    """|τ − 1(u < 0)|·u², averaged over the errors u [B]."""
+    return ((expectile - (error < 0).float()).abs() * error.square()).mean()
+
+
+def advantage_weight(advantage: Tensor, inverse_temperature: float, largest: float) -> Tensor:
+    """min(exp(λ·A), largest)."""
+    return (inverse_temperature * advantage).exp().clamp_max(largest)
+
+
+def cosine_decay(step: Tensor, steps: int) -> Tensor:
+    """Half a cosine, from 1 at step 0 down to 0 at `steps`."""
+    return 0.5 + 0.5 * (step * (math.pi / steps)).cos()

@@ -45,17 +45,29 @@ class Outcome(NamedTuple):
     success: bool
     raw_return: float
     length: int
+    observations: NDArray[np.float32]  # from which each action was taken
+    raw_rewards: NDArray[np.float64]
+    terminal: bool
 
 
 def play(policy: Policy, spec: EnvSpec, seeds: Iterable[int]) -> list[Outcome]:
     """One episode for each seed. `spec` brings a user's own environment into a worker process."""
     gym.registry.setdefault(spec.id, spec)
-    outcomes = []
     with contextlib.closing(TaskEnv(policy.task)) as env:
-        for seed in seeds:
-            steps = [env.step(policy.unit_action(env.reset(seed)))]
-            while not steps[-1].episode_over:
-                steps.append(env.step(policy.unit_action(steps[-1].observation)))
-            raw_return = sum(step.raw_reward for step in steps)
-            outcomes.append(Outcome(any(step.success for step in steps), raw_return, len(steps)))
-    return outcomes
+        return [_episode(policy, env, seed) for seed in seeds]
+
+
+def _episode(policy: Policy, env: TaskEnv, seed: int) -> Outcome:
+    first = env.reset(seed)
+    steps = [env.step(policy.unit_action(first))]
+    while not steps[-1].episode_over:
+        steps.append(env.step(policy.unit_action(steps[-1].observation)))
+    raw_rewards = [step.raw_reward for step in steps]
+    return Outcome(
+        success=any(step.success for step in steps),
+        raw_return=sum(raw_rewards),
+        length=len(steps),
+        observations=np.stack([first, *(step.observation for step in steps[:-1])]),
+        raw_rewards=np.array(raw_rewards),
+        terminal=steps[-1].terminal,
+    )

@@ -25,6 +25,7 @@ SHORT = (
     *SMALL_NETS,
     "device=cpu",
     "workers=1",
+    "report=false",
     "offline.steps=20",
     "online.steps=60",
     "eval.every=20",

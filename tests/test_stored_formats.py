@@ -15,6 +15,7 @@ WRITTEN_BY = {
         *("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6"),
         *("algo.critic.hidden=[4]", "algo.actor.hidden=[4]", "algo.critic.members=2", "device=cpu"),
         *("offline.steps=5", "online.steps=8", "eval.episodes=2", "run_dir=run"),
+        "algo.beta=50",  # that release's default
     )
 }
 

@@ -1,10 +1,10 @@
 # @package _global_
 defaults:
   - calql
+  - override /recipe: o2o
 
 algo:
   name: o2o
-  beta: 50.0  # in units of the transformed reward
   gate: target  # or actor, both
   check: independent  # or self
   online:

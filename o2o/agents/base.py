@@ -8,20 +8,34 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from o2o import losses
 from o2o.agents.optimizer import Adam
 from o2o.agents.settings import ActorSettings, CriticSettings, Problem
 from o2o.errors import check_count, check_flag, check_number
 from o2o.nets.ensemble import Ensemble
 from o2o.nets.layers import Standardize
-from o2o.nets.policy import Actor
+from o2o.nets.policy import Actor, SquashedActor
 from o2o.replay import Batch
 
 Metrics = dict[str, Tensor]
 
 
+@torch.no_grad()
+def critic_metrics(q: Tensor, target: Tensor, squared_error: Tensor) -> Metrics:
+    """From Q [E, B] at the batch's actions, its target [B], and each member's error [E]."""
+    mean, std = losses.mean_and_std(q)
+    return {
+        "critic/td_loss": squared_error.mean(),
+        "critic/q": mean.mean(),
+        "critic/std": std.mean(),
+        "critic/target": target.mean(),
+    }
+
+
 class Agent(nn.Module, ABC):
     """Built on its device and never moved. `state_dict` and `generator` together are its whole state."""
 
+    actor_type: type[Actor] = SquashedActor
     warning_without_pretraining: str | None = None
 
     def __init__(
@@ -49,7 +63,7 @@ class Agent(nn.Module, ABC):
         self._standardizes = standardize_observations
 
         # Weights are drawn on the CPU, so that a seed gives the same start on every device.
-        initializer = torch.Generator().manual_seed(seed)
+        self._initializer = initializer = torch.Generator().manual_seed(seed)
         noise_seed = int(torch.randint(2**62, (), generator=initializer))
         self.generator = torch.Generator(device).manual_seed(noise_seed)
 
@@ -57,19 +71,20 @@ class Agent(nn.Module, ABC):
         if not standardize_observations:
             mean, std = torch.zeros_like(mean), torch.ones_like(std)
         self.standardize = Standardize(mean, std).to(device)
-        self.actor = Actor(
+        self.actor = self.actor_type(
             observation_size=problem.observation_size,
             action_size=problem.action_size,
             hidden=actor.hidden,
             generator=initializer,
         ).to(device)
-        self.critic = self._build_critic(critic_outputs, initializer).to(device)
+        self.critic = self.build_ensemble(critic.members, problem.action_size, critic_outputs)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
         self.actor_optimizer = Adam(self.actor.parameters(), actor.learning_rate)
         self.critic_optimizer = Adam(self.critic.parameters(), critic.learning_rate)
         self._target_parameters: list[Tensor] = list(self.target_critic.parameters())
 
-    def _build_critic(self, outputs: int, initializer: torch.Generator) -> Ensemble:
+    def build_ensemble(self, members: int, action_size: int, outputs: int = 1) -> Ensemble:
+        """Value networks with the critic's layers and output scale."""
         settings = self.critic_settings
         scale, shift = 1.0, 0.0
         if settings.output_scale is not None:
@@ -77,22 +92,23 @@ class Agent(nn.Module, ABC):
             scale, shift = settings.output_scale * (high - low or 1.0), (low + high) / 2
         return Ensemble(
             observation_size=self.problem.observation_size,
-            action_size=self.problem.action_size,
-            members=settings.members,
+            action_size=action_size,
+            members=members,
             hidden=settings.hidden,
             layer_norm=settings.layer_norm,
-            generator=initializer,
+            generator=self._initializer,
             hidden_dtype=getattr(torch, settings.precision),
             outputs=outputs,
             output_scale=scale,
             output_shift=shift,
-        )
+        ).to(self.device)
 
     def architecture(self) -> dict[str, Any]:
         """The settings that give the weights their meaning. Taking over needs the same ones."""
         return {
             "gamma": self.gamma,
             "standardize_observations": self._standardizes,
+            "actor.type": self.actor_type.__name__,
             "actor.hidden": list(self.actor_settings.hidden),
             "critic.members": self.critic_settings.members,
             "critic.hidden": list(self.critic_settings.hidden),
@@ -127,6 +143,11 @@ class Agent(nn.Module, ABC):
 
     @abstractmethod
     def update_actor(self, batch: Batch) -> Metrics: ...
+
+    def with_cloning(self, loss: Tensor, mode: Tensor, batch: Batch) -> tuple[Tensor, Metrics]:
+        """Adds the squared error between the policy's `mode` and the dataset's actions."""
+        cloning = ((mode - batch.action).square().mean(-1) * batch.from_dataset).mean()
+        return loss + self.actor_settings.cloning_weight * cloning, {"actor/cloning_error": cloning.detach()}
 
     @torch.no_grad()
     def _move_target(self) -> None:

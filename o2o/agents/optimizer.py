@@ -21,7 +21,11 @@ class Adam(nn.Module):
             self.register_buffer(f"{name}{index}", tensor)
         return list(tensors)
 
-    def minimize(self, loss: Tensor) -> None:
+    @property
+    def steps_taken(self) -> Tensor:
+        return self._steps[0]
+
+    def minimize(self, loss: Tensor, rate_factor: Tensor | float = 1.0) -> None:
         """One step. Only this optimiser's parameters are differentiated."""
         # The fused kernel walks memory in order, so a gradient must be laid out as its parameter is.
         gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, self.trained)]
@@ -38,7 +42,7 @@ class Adam(nn.Module):
                 amsgrad=False,
                 beta1=0.9,
                 beta2=0.999,
-                lr=self.learning_rate,
+                lr=self.learning_rate * rate_factor,
                 weight_decay=0.0,
                 eps=1e-8,
                 maximize=False,

@@ -1,4 +1,4 @@
-"""Soft actor-critic over a Q-ensemble, with a max-target backup."""
+"""Soft actor-critic over a Q-ensemble, with a backup from the best of several sampled actions."""
 
 import math
 from typing import Any, NamedTuple
@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from o2o import losses
-from o2o.agents.base import Agent, Metrics
+from o2o.agents.base import Agent, Metrics, critic_metrics
 from o2o.agents.optimizer import Adam
-from o2o.agents.settings import EntropySettings
-from o2o.errors import check_count
+from o2o.agents.settings import BackupSettings, EntropySettings
+from o2o.errors import check_choice, check_count
 from o2o.replay import Batch
 
 
@@ -22,10 +22,21 @@ class Sampled(NamedTuple):
 
 
 class SAC(Agent):
-    def __init__(self, *, entropy: EntropySettings, sampled_actions: int, **settings: Any) -> None:
+    def __init__(
+        self,
+        *,
+        entropy: EntropySettings,
+        backup: BackupSettings,
+        sampled_actions: int,
+        actor_objective: str,
+        **settings: Any,
+    ) -> None:
         super().__init__(**settings)
         check_count("sampled_actions", sampled_actions)
-        self.sampled_actions = sampled_actions
+        check_choice("actor_objective", actor_objective, ("min", "mean"))
+        if backup.members is not None:
+            check_count("backup.members", backup.members, at_most=self.critic.members)
+        self.backup, self.sampled_actions, self.actor_objective = backup, sampled_actions, actor_objective
         self.target_entropy = entropy.target_per_dimension * self.problem.action_size
         self.log_alpha = nn.Parameter(torch.tensor(math.log(entropy.initial_weight), device=self.device))
         self.alpha_optimizer = Adam([self.log_alpha], entropy.learning_rate)
@@ -34,13 +45,24 @@ class SAC(Agent):
     def sample_actions(self, observation: Tensor) -> Sampled:
         return Sampled(*self.actor(observation).sample(self.sampled_actions, self.generator))
 
+    def draw_backup_members(self) -> Tensor:
+        """Distinct members, the same for a whole minibatch."""
+        noise = torch.rand(self.critic.members, generator=self.generator, device=self.device)
+        return noise.argsort()[: self.backup.members]
+
     def next_values(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Metrics]:
         """The value [H, N, B] that each critic output bootstraps from, for each next action."""
-        return self.target_critic.score(batch.next_observation, next_actions).amin(1), {}
+        if self.backup.members is None:
+            q = self.target_critic.score(batch.next_observation, next_actions)
+        else:
+            members = self.draw_backup_members()
+            q = self.target_critic.score_members(members, batch.next_observation, next_actions)
+        return q.amin(1), {}
 
     def actor_value(self, observation: Tensor, action: Tensor) -> tuple[Tensor, Metrics]:
         """The value [B] that the actor maximises."""
-        return self.critic.values(observation, action).amin(0), {}
+        q = self.critic.values(observation, action)
+        return q.amin(0) if self.actor_objective == "min" else q.mean(0), {}
 
     def values_and_penalty(self, batch: Batch, at_next: Sampled) -> tuple[Tensor, Tensor | float, Metrics]:
         """Q [H, E, B] at the batch's actions, and a term to add to the critic's loss."""
@@ -50,16 +72,12 @@ class SAC(Agent):
         at_next = self.sample_actions(batch.next_observation)
         with torch.no_grad():
             next_values, backup_metrics = self.next_values(batch, at_next.actions)
+            if self.backup.entropy:
+                next_values = next_values - self.log_alpha.exp() * at_next.log_density
             target = losses.td_target(batch.reward, batch.terminal, next_values.amax(1), self.gamma)
         q, penalty, penalty_metrics = self.values_and_penalty(batch, at_next)
         squared_error = (q - target.unsqueeze(1)).square().mean(-1)
-        mean, std = losses.mean_and_std(q.detach()[0])
-        metrics = {
-            "critic/td_loss": squared_error.detach()[0].mean(),
-            "critic/q": mean.mean(),
-            "critic/std": std.mean(),
-            "critic/target": target[0].mean(),
-        }
+        metrics = critic_metrics(q[0], target[0], squared_error[0])
         return squared_error.sum() + penalty, metrics | backup_metrics | penalty_metrics
 
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
@@ -69,9 +87,8 @@ class SAC(Agent):
         entropy = -log_density.mean()
         loss = -self.log_alpha.detach().exp() * entropy - value.mean()
         if self.actor_settings.cloning_weight:
-            cloning = ((policy.mode() - batch.action).square().mean(-1) * batch.from_dataset).mean()
-            loss = loss + self.actor_settings.cloning_weight * cloning
-            metrics["actor/cloning_error"] = cloning.detach()
+            loss, cloning_metrics = self.with_cloning(loss, policy.mode(), batch)
+            metrics |= cloning_metrics
         return loss, metrics | {"actor/loss": loss.detach(), "actor/entropy": entropy.detach()}
 
     def alpha_loss(self, entropy: Tensor) -> Tensor:

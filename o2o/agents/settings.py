@@ -15,7 +15,8 @@ class Problem:
     observation_mean: Tensor
     observation_std: Tensor
     action_size: int
-    value_range: tuple[float, float]
+    value_range: tuple[float, float]  # what returns could be
+    return_span: float = 1.0  # the width of the dataset's own returns-to-go, zero included
 
     @property
     def observation_size(self) -> int:
@@ -72,6 +73,17 @@ class EntropySettings:
         check_number("entropy.initial_weight", self.initial_weight, above=0)
         check_number("entropy.target_per_dimension", self.target_per_dimension)
         check_number("entropy.learning_rate", self.learning_rate, at_least=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BackupSettings:
+    members: int | None
+    entropy: bool
+
+    def __post_init__(self) -> None:
+        if self.members is not None:
+            check_count("backup.members", self.members)
+        check_flag("backup.entropy", self.entropy)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,6 +14,19 @@ from o2o.agents.optimistic import OptimisticSAC
 from o2o.errors import check_choice, check_number
 from o2o.replay import Batch
 
+AUTO_BETA_SHARE = 0.1  # the published 50 is a tenth of the span of AntMaze's returns
+UNTRAINED_REFERENCE = (
+    "with no pretraining the reference is an untrained network. Set algo.beta=0 to trust none of it."
+)
+
+
+class Verdict(NamedTuple):
+    """What the check sees at each of B actions."""
+
+    reference: Tensor
+    std: Tensor
+    trusted: Tensor
+
 
 class TrustChecked(CalQL, OptimisticSAC):
     """Cal-QL's penalty, with a gated value in the critic's target, the actor's objective, or both.
@@ -23,16 +36,15 @@ class TrustChecked(CalQL, OptimisticSAC):
     reference, and the check reads that one. With `gate="actor"` no target is gated, and one output serves.
     """
 
-    warning_without_pretraining = (
-        "with no pretraining the reference is an untrained network. Set algo.beta=0 to trust none of it."
-    )
-
-    def __init__(self, *, beta: float, gate: str, check: str, **settings: Any) -> None:
+    def __init__(self, *, beta: float | str, gate: str, check: str, **settings: Any) -> None:
+        if beta == "auto":
+            beta = AUTO_BETA_SHARE * settings["problem"].return_span
         check_number("beta", beta, at_least=0, allow_infinite=True)
         check_choice("gate", gate, ("target", "actor", "both"))
         check_choice("check", check, ("independent", "self"))
         super().__init__(critic_outputs=2 if check == "independent" and gate != "actor" else 1, **settings)
-        self.beta, self.gate = beta, gate
+        self.beta, self.gate = float(beta), gate
+        self.warning_without_pretraining = UNTRAINED_REFERENCE if self.beta else None
         self.reference = copy.deepcopy(self.target_critic)
 
     def take_over(self, pretrained: Mapping[str, Tensor]) -> None:
@@ -48,15 +60,25 @@ class TrustChecked(CalQL, OptimisticSAC):
         trusted = losses.is_trusted(q.detach()[-1], reference.detach(), self.beta)
         return torch.where(trusted, reference, optimistic), trusted
 
+    @torch.no_grad()
+    def verdict(self, observation: Tensor) -> Verdict:
+        """From the live ensemble, at the policy's deterministic action for unstandardised observations."""
+        observation = self.standardize(observation)
+        inputs = observation, self.actor(observation).mode().unsqueeze(0)
+        checked, reference = self.critic.score(*inputs)[-1, :, 0], self.reference.score(*inputs)[0, :, 0]
+        trusted = losses.is_trusted(checked, reference.mean(0), self.beta)
+        return Verdict(reference.mean(0), losses.mean_and_std(checked)[1], trusted)
+
     def next_values(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Metrics]:
-        q = self.target_critic.score(batch.next_observation, next_actions)
         if self.gate == "actor":
-            return q.amin(1), {}
+            return super(OptimisticSAC, self).next_values(batch, next_actions)
+        q = self.target_critic.score(batch.next_observation, next_actions)
         value, trusted = self.gated_value(
             q, lambda: self.reference.score(batch.next_observation, next_actions)
         )
         chosen = trusted.gather(0, value.argmax(0, keepdim=True))
-        return torch.cat([value.unsqueeze(0), q[1:].amin(1)]), {"trust/fraction": chosen.float().mean()}
+        checking = q[1:] if self.backup.members is None else q[1:].index_select(1, self.draw_backup_members())
+        return torch.cat([value.unsqueeze(0), checking.amin(1)]), {"trust/fraction": chosen.float().mean()}
 
     def actor_value(self, observation: Tensor, action: Tensor) -> tuple[Tensor, Metrics]:
         if self.gate == "target":

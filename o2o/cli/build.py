@@ -10,6 +10,7 @@ from o2o.data.collect import CollectSettings
 from o2o.data.load import TaskSettings
 from o2o.errors import O2OError
 from o2o.replay import ReplayMode
+from o2o.tasks.change import MazeChange
 from o2o.tasks.task import RewardTransform
 from o2o.training.experiment import AgentFactory, Experiment, Schedule, choose_device
 from o2o.training.tracking import WandbSettings
@@ -21,6 +22,8 @@ def build_task(settings: Settings) -> TaskSettings:
         task["reward"] = RewardTransform(**task["reward"])
         if "collect" in task:
             task["collect"] = CollectSettings(**task["collect"])
+        if "change" in task:
+            task["change"] = MazeChange(**task["change"])
         return TaskSettings(**task)
     except TypeError as error:  # a task file of the user's own
         raise O2OError(f"The task's settings don't fit: {error}") from error
@@ -47,7 +50,8 @@ def build_schedule(settings: Settings) -> Schedule:
     )
 
 
-def build_experiment(settings: Settings) -> Experiment:
+def build_experiment(settings: Settings, cores: int | None = None, sweep: Path | None = None) -> Experiment:
+    """`cores` is this job's share of the machine, where it has neighbours."""
     init_from = None if settings["init_from"] is None else Path(str(settings["init_from"])).expanduser()
     if init_from is not None:
         settings = settings | {"offline": {"steps": 0}}  # config.yaml says what this run does
@@ -62,10 +66,11 @@ def build_experiment(settings: Settings) -> Experiment:
         device=choose_device(settings["device"]),
         cuda_graph=settings["cuda_graph"],
         compile=settings["compile"],
-        threads=settings["threads"],
-        workers=settings["workers"],
+        threads=cores if settings["threads"] is None else settings["threads"],
+        workers=cores if settings["workers"] is None else settings["workers"],
         run_dir=Path(str(settings["run_dir"])).expanduser(),
         init_from=init_from,
+        sweep=sweep,
         wandb=WandbSettings(**settings["wandb"]),
         settings=settings,
     )

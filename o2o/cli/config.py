@@ -18,10 +18,12 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from o2o.cli.launchers import launcher_defaults
 from o2o.cli.overrides import check_overrides, quote_paths, with_overrides
 from o2o.cli.sweep import job_folder, sweep_folder, unnamed_keys
 from o2o.data.legacy import refuse_legacy_name
 from o2o.errors import O2OError, did_you_mean, one_line
+from o2o.training import migrations
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # Inside the package in a wheel, and beside it in a checkout.
@@ -65,6 +67,7 @@ def run_hydra(command: str, purpose: str, job: Callable[[Settings], Any], argume
 
     unnamed = ",".join(unnamed_keys(arguments))
     own = [f"hydra.help.header='{purpose}'", f"hydra.job.config.override_dirname.exclude_keys=[{unnamed}]"]
+    own += launcher_defaults(arguments)
     words = quote_paths(arguments)
     try:
         with (
@@ -88,7 +91,8 @@ def _first_of_sweep(override: str) -> str:
 
 def _resolve(config: DictConfig) -> Settings:
     settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    settings.pop("format_version", None)  # present when a run's own config.yaml is the config
+    if "format_version" in settings:  # a run's own config.yaml is the config
+        migrations.migrate(settings, migrations.SETTINGS, "The config file")
     _make_counts_whole(settings)
     return settings
 

@@ -16,7 +16,7 @@ AGENT_ARGUMENT = re.compile(r"[+~]+algo\.(offline|online)\.\w+")
 PHASE_KEYS = ("algo.offline", "algo.online")
 PATH_KEYS = ("run_dir", "init_from", "task.dataset")
 GROUPS = ("task", "algo", "preset", "replay")
-INTERNAL_GROUPS = ("robot", "learner", "preset/by_robot")
+INTERNAL_GROUPS = ("recipe", "robot", "learner", "robot/by_recipe", "preset/by_robot", "preset/by_recipe")
 
 
 def quote_paths(arguments: Sequence[str]) -> list[str]:

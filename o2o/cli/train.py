@@ -2,16 +2,18 @@
 
 import hashlib
 import time
+from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 
 from o2o.cli.config import Settings, compose, run_hydra
+from o2o.cli.launchers import cores_per_job
 from o2o.training.interrupts import Interrupted
 
 
-def _run(settings: Settings) -> dict[str, Any]:
+def _run(settings: Settings, cores: int | None = None, sweep: Path | None = None) -> dict[str, Any]:
     # Imported late, so that help and misspellings don't wait for torch.
     from o2o.cli.build import build_experiment
     from o2o.training.run import run
@@ -24,7 +26,7 @@ def _run(settings: Settings) -> dict[str, Any]:
         settings["run_dir"] = f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}-{digest}"
         advice += f" with run_dir={settings['run_dir']}"
     try:
-        return run(build_experiment(settings))
+        return run(build_experiment(settings, cores, sweep))
     except Interrupted as stop:
         raise Interrupted(stop.signal_number, f"{stop.message} {advice}") from None
 
@@ -36,9 +38,10 @@ def train(*overrides: str) -> dict[str, Any]:
 
 def _job(settings: Settings) -> float:
     hydra = HydraConfig.get()
-    if hydra.mode == RunMode.MULTIRUN:
-        settings["run_dir"] = hydra.runtime.output_dir
-    return _run(settings)["final_score"]
+    if hydra.mode != RunMode.MULTIRUN:
+        return _run(settings)["final_score"]
+    settings["run_dir"] = hydra.runtime.output_dir
+    return _run(settings, cores_per_job(hydra.launcher), Path(hydra.sweep.dir))["final_score"]
 
 
 def main(arguments: list[str]) -> None:

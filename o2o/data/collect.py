@@ -22,7 +22,7 @@ from o2o.data.rollouts import RolloutPlan, roll_out
 from o2o.errors import O2OError, check_count, check_number
 from o2o.files import staging_folder, write_text
 from o2o.tasks.environment import EnvRecipe, registered_spec
-from o2o.tasks.maze import Cell, check_cell, free_cells, routes_to
+from o2o.tasks.maze import Cell, check_cells, free_cells, routes_to
 from o2o.workers import Workers
 
 NAMESPACE = "o2o"
@@ -65,11 +65,7 @@ class CollectSettings:
 
 
 def _chosen(name: str, cells: list[Any] | None, free: list[Cell]) -> list[Cell]:
-    if cells is None:
-        return free
-    if not isinstance(cells, list):
-        raise O2OError(f"task.collect.{name} takes a list of cells such as [[1,1],[1,2]], got {cells!r}.")
-    return sorted({check_cell(f"task.collect.{name}", cell, free) for cell in cells})
+    return free if cells is None else check_cells(f"task.collect.{name}", cells, free)
 
 
 def collect(name: str, env: EnvRecipe, settings: CollectSettings, workers: int | None) -> str:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from o2o.data.load import Dataset
 from o2o.data.replay_check import ReplayCheck, replay_sample
-from o2o.tasks.maze import wall_mask
+from o2o.tasks.maze import MazeFrame
 
 MOST_IN_WALLS = 0.001
 
@@ -35,14 +35,9 @@ class Coverage:
 
 
 def maze_coverage(dataset: Dataset) -> Coverage:
-    with dataset.task.env.make() as env:
-        maze = env.get_wrapper_attr("maze")
-    walls = wall_mask(maze.maze_map)
-    x, y = dataset.transitions.observations[:, dataset.task.observation.columns("achieved_goal")].T
-    cells = np.floor(np.array([maze.y_map_center - y, x + maze.x_map_center]) / maze.maze_size_scaling)
-    # Clipping puts what lies beyond the maze into its outer wall.
-    flat = np.ravel_multi_index(tuple(cells.astype(np.int64)), walls.shape, mode="clip")
-    return Coverage(walls, np.bincount(flat, minlength=walls.size).reshape(walls.shape))
+    frame = MazeFrame.of(dataset.task.env)
+    positions = dataset.transitions.observations[:, dataset.task.observation.columns("achieved_goal")]
+    return Coverage(frame.walls, frame.binned(positions))
 
 
 def terminals_at_the_limit(dataset: Dataset) -> int:

@@ -11,6 +11,7 @@ from o2o.data.collect import CollectSettings, collect
 from o2o.data.locate import open_source
 from o2o.data.transitions import Transitions, size_in_bytes
 from o2o.errors import O2OError, check_count
+from o2o.tasks.change import MazeChange
 from o2o.tasks.environment import EnvRecipe, register_from, registered_spec
 from o2o.tasks.maze import check_cell, free_cells
 from o2o.tasks.task import RewardTransform, Task
@@ -31,6 +32,7 @@ class TaskSettings:
     start: Any = None
     goal: Any = None
     collect: CollectSettings | None = None
+    change: MazeChange | None = None  # loading and inspection see the maze without it
 
     def __post_init__(self) -> None:
         if self.max_episode_steps is not None:
@@ -79,6 +81,8 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
             f"task={settings.name} needs task.dataset: a Minari id or folder, or a flat HDF5 file."
         )
     maze = settings.maze_env() if settings.collect else None
+    if maze and settings.change:
+        settings.change.rebuilt(maze)  # a bad change is refused before any data is generated
     env_id = register_from(settings.env_id) if settings.env_id else None
     name = settings.generate(workers) if settings.dataset == GENERATED else str(settings.dataset)
     source = open_source(name, can_generate=maze is not None)

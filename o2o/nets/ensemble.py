@@ -50,6 +50,13 @@ class Ensemble(nn.Module):
         inputs = _join(observation, actions).expand(self.members, -1, -1)
         return self._as_values(_run(inputs, *self._layers()), len(observation))
 
+    @torch.no_grad()
+    def score_members(self, members: Tensor, observation: Tensor, actions: Tensor) -> Tensor:
+        """`score`, at the cost of only the members with these indices."""
+        layers = [[tensor.index_select(0, members) for tensor in group] for group in self._layers()]
+        inputs = _join(observation, actions).expand(len(members), -1, -1)
+        return self._as_values(_run(inputs, *layers), len(observation))
+
     def values(self, observation: Tensor, action: Tensor) -> Tensor:
         """The first output for one action [B, A] per state, as [E, B]."""
         return self(observation, action.unsqueeze(0))[0, :, 0]

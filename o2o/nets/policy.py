@@ -1,8 +1,8 @@
-"""A Gaussian policy squashed into [−1, 1]. It avoids `torch.distributions`, whose checks read on the host."""
+"""Gaussian policies on [−1, 1]. They avoid `torch.distributions`, whose checks read on the host."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +12,7 @@ from o2o.nets.layers import orthogonal_weights, register
 
 LOG_STD_OFFSET = -1.0
 LOG_STD_RANGE = (-20.0, 2.0)
+HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
 class SquashedGaussian(NamedTuple):
@@ -27,22 +28,67 @@ class SquashedGaussian(NamedTuple):
         unsquashed = torch.addcmul(self.mean, noise, self.log_std.exp())
         # log(1 − tanh²u) = 2(ln 2 + u − softplus 2u), which stays exact where tanh rounds to ±1.
         varying = 2 * (functional.softplus(2 * unsquashed) - unsquashed) - 0.5 * noise.square() - self.log_std
-        constant = self.mean.shape[-1] * (0.5 * math.log(2 * math.pi) + 2 * math.log(2))
+        constant = self.mean.shape[-1] * (HALF_LOG_TWO_PI + 2 * math.log(2))
         return unsquashed.tanh(), varying.sum(-1) - constant
 
 
+class ClippedGaussian(NamedTuple):
+    """Its density stays finite at ±1, where a dataset's actions often lie."""
+
+    mean: Tensor
+    log_std: Tensor
+
+    def mode(self) -> Tensor:
+        return self.mean
+
+    def log_density(self, actions: Tensor) -> Tensor:
+        """Of the Gaussian before it is clipped."""
+        noise = (actions - self.mean) * (-self.log_std).exp()
+        return -(0.5 * noise.square() + self.log_std + HALF_LOG_TWO_PI).sum(-1)
+
+    def sample(self, count: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        noise = torch.randn(count, *self.mean.shape, generator=generator, device=self.mean.device)
+        unclipped = torch.addcmul(self.mean, noise, self.log_std.exp())
+        return unclipped.clamp(-1, 1), self.log_density(unclipped)
+
+
 class Actor(nn.Module):
+    """A ReLU network whose first outputs, through tanh, are the deterministic action."""
+
+    outputs_per_action: int
+
     def __init__(
         self, *, observation_size: int, action_size: int, hidden: Sequence[int], generator: torch.Generator
     ) -> None:
         super().__init__()
-        weights = orthogonal_weights([observation_size, *hidden, 2 * action_size], generator)
+        sizes = [observation_size, *hidden, self.outputs_per_action * action_size]
+        weights = orthogonal_weights(sizes, generator)
         self.weights = register(self, "weight", weights)
         self.biases = register(self, "bias", [torch.zeros(weight.shape[1]) for weight in weights])
 
-    def forward(self, observation: Tensor) -> SquashedGaussian:
+    def _outputs(self, observation: Tensor) -> Tensor:
         x = observation
         for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
             x = torch.addmm(bias, x, weight).relu_()
-        mean, log_std = torch.addmm(self.biases[-1], x, self.weights[-1]).chunk(2, -1)
+        return torch.addmm(self.biases[-1], x, self.weights[-1])
+
+
+class SquashedActor(Actor):
+    outputs_per_action = 2
+
+    def forward(self, observation: Tensor) -> SquashedGaussian:
+        mean, log_std = self._outputs(observation).chunk(2, -1)
         return SquashedGaussian(mean, (log_std + LOG_STD_OFFSET).clamp(*LOG_STD_RANGE))
+
+
+class ClippedActor(Actor):
+    """One learned log σ for all states."""
+
+    outputs_per_action = 1
+
+    def __init__(self, *, action_size: int, **network: Any) -> None:
+        super().__init__(action_size=action_size, **network)
+        self.log_std = nn.Parameter(torch.zeros(action_size))
+
+    def forward(self, observation: Tensor) -> ClippedGaussian:
+        return ClippedGaussian(self._outputs(observation).tanh(), self.log_std.clamp(*LOG_STD_RANGE))

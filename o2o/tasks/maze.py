@@ -2,14 +2,17 @@
 
 from collections import deque
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from o2o.errors import O2OError
+from o2o.tasks.environment import EnvRecipe
 
 Cell = tuple[int, int]
+NOT_FREE = "a wall or out of bounds"
 
 
 def wall_mask(maze_map: Sequence[Sequence[Any]]) -> NDArray[np.bool_]:
@@ -17,16 +20,50 @@ def wall_mask(maze_map: Sequence[Sequence[Any]]) -> NDArray[np.bool_]:
     return np.array([[entry == 1 for entry in row] for row in maze_map])
 
 
+@dataclass(frozen=True)
+class MazeFrame:
+    """Where a maze's cells lie in the plane of its observations."""
+
+    walls: NDArray[np.bool_]
+    centre: tuple[float, float]
+    cell_size: float
+
+    @classmethod
+    def of(cls, env: EnvRecipe) -> "MazeFrame":
+        with env.make() as built:
+            maze = built.get_wrapper_attr("maze")
+        return cls(wall_mask(maze.maze_map), (maze.x_map_center, maze.y_map_center), maze.maze_size_scaling)
+
+    def in_cells(self, positions: NDArray) -> NDArray:
+        """From (x, y) to (row, column), where a cell's centre is its index plus a half."""
+        x, y = positions.T
+        return np.stack([self.centre[1] - y, x + self.centre[0]], -1) / self.cell_size
+
+    def binned(self, positions: NDArray, bins_per_cell: int = 1, weights: NDArray | None = None) -> NDArray:
+        """The count of positions in each bin, or the sum of their weights."""
+        rows, columns = (bins_per_cell * size for size in self.walls.shape)
+        bins = np.floor(bins_per_cell * self.in_cells(positions)).astype(np.int64)
+        # Clipping puts what lies beyond the maze into its outer wall.
+        flat = np.ravel_multi_index(tuple(bins.T), (rows, columns), mode="clip")
+        return np.bincount(flat, weights, minlength=rows * columns).reshape(rows, columns)
+
+
 def free_cells(maze_map: Sequence[Sequence[Any]]) -> list[Cell]:
     return [(int(row), int(column)) for row, column in np.argwhere(~wall_mask(maze_map))]
 
 
-def check_cell(name: str, cell: Any, allowed: Collection[Cell]) -> Cell:
+def check_cell(name: str, cell: Any, allowed: Collection[Cell], otherwise: str = NOT_FREE) -> Cell:
     if not isinstance(cell, list | tuple) or len(cell) != 2 or any(type(index) is not int for index in cell):
         raise O2OError(f"{name} takes cells written as [row,column], got {cell!r}.")
     if tuple(cell) not in allowed:
-        raise O2OError(f"{name} names cell {list(cell)}, which is a wall or out of bounds.")
+        raise O2OError(f"{name} names cell {list(cell)}, which is {otherwise}.")
     return cell[0], cell[1]
+
+
+def check_cells(name: str, cells: Any, allowed: Collection[Cell], otherwise: str = NOT_FREE) -> list[Cell]:
+    if not isinstance(cells, list):
+        raise O2OError(f"{name} takes a list of cells such as [[1,1],[1,2]], got {cells!r}.")
+    return sorted({check_cell(name, cell, allowed, otherwise) for cell in cells})
 
 
 def routes_to(goal: Cell, cells: Collection[Cell]) -> dict[Cell, Cell]:

@@ -38,6 +38,7 @@ class Task:
     ends_at_goal: bool  # a sparse maze: reward 1 at the goal, which is the only terminal, and 0 elsewhere
     has_success: bool
     reference_returns: list[float] | None = None  # of a random and an expert policy
+    actuators: float = 1.0  # the environment gets this share of each action
 
     @classmethod
     def probe(
@@ -106,7 +107,8 @@ class TaskEnv:
         return self.task.observation.flatten(observation)
 
     def step(self, action: NDArray) -> Step:
-        observation, reward, terminated, truncated, info = self.env.step(self.task.action.from_unit(action))
+        applied = self.task.action.from_unit(self.task.actuators * action)
+        observation, reward, terminated, truncated, info = self.env.step(applied)
         flat, raw_reward = self.task.observation.flatten(observation), float(reward)
         if not (np.isfinite(flat).all() and np.isfinite(raw_reward)):
             raise O2OError(f"{self.task.env.id} returned an observation or reward that is not finite.")

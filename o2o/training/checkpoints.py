@@ -13,8 +13,9 @@ from torch import Tensor
 
 from o2o.errors import O2OError
 from o2o.files import atomic_write
+from o2o.training import migrations
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = migrations.current_version(migrations.CHECKPOINT)
 PRETRAINED = "pretrained.pt"
 DIGEST_BYTES = 16
 
@@ -61,9 +62,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise DamagedCheckpoint(
             f"{path} holds more than tensors and plain data, and was not opened."
         ) from error
-    if (version := fields.pop("format_version")) != FORMAT_VERSION:
-        raise O2OError(f"{path} has format {version}, and this o2o reads {FORMAT_VERSION}. Upgrade o2o.")
-    return Checkpoint(**fields)
+    return Checkpoint(**migrations.migrate(fields, migrations.CHECKPOINT, path))
 
 
 class Checkpoints:

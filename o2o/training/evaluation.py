@@ -1,13 +1,14 @@
 """Scores a policy on seeded episodes, with the same result on any number of cores."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
-from o2o.policy import Policy, play
+from o2o.policy import Outcome, Policy, play
 from o2o.tasks.environment import registered_spec
+from o2o.tasks.task import Task
 from o2o.training.seeds import derive_seed
 from o2o.workers import Workers
 
@@ -15,17 +16,16 @@ EPISODES_PER_JOB = 3
 WORTH_SPREADING_SECONDS = 4.0
 
 
-def evaluate(
+def play_episodes(
     policy: Policy,
     *,
     episodes: int,
     seed: int,
     workers: Workers,
     between_jobs: Callable[[], None] = lambda: None,
-) -> dict[str, float]:
-    task = policy.task
+) -> list[Outcome]:
     seeds = [derive_seed(seed, "evaluation", episode) for episode in range(episodes)]
-    job = partial(play, policy, registered_spec(task.env.id))
+    job = partial(play, policy, registered_spec(policy.task.env.id))
 
     started = time.perf_counter()
     outcomes = job(seeds[:1])
@@ -34,11 +34,19 @@ def evaluate(
     for played in workers.map(job, rest) if slow else map(job, rest):
         outcomes += played
         between_jobs()
+    return outcomes
 
-    success, raw_return, length = np.mean(outcomes, axis=0).tolist()
+
+def measure(task: Task, outcomes: Sequence[Outcome]) -> dict[str, float]:
+    figures = [(outcome.success, outcome.raw_return, outcome.length) for outcome in outcomes]
+    success, raw_return, length = np.mean(figures, axis=0).tolist()
     metrics = {"eval/success": success} if task.has_success else {}
     metrics |= {"eval/return": raw_return, "eval/length": length}
     if task.reference_returns:
         random, expert = task.reference_returns
         metrics["eval/normalized_return"] = 100 * (raw_return - random) / (expert - random)
     return metrics
+
+
+def evaluate(policy: Policy, *, episodes: int, seed: int, workers: Workers) -> dict[str, float]:
+    return measure(policy.task, play_episodes(policy, episodes=episodes, seed=seed, workers=workers))

@@ -70,6 +70,7 @@ class Experiment:
     workers: int | None
     run_dir: Path
     init_from: Path | None
+    sweep: Path | None  # the folder of the sweep that this run is a job of
     wandb: WandbSettings
     settings: dict[str, Any]  # all of the above, as config.yaml records it
 

@@ -25,6 +25,15 @@ class StopRequest:
     def _note(self, number: int, _: FrameType | None) -> None:
         self.signal_number = number
 
+    def leave_to_scheduler(self) -> bool:
+        """Under submitit, whose handler requeues the job and exits, or returns to say that it goes on."""
+        handler = self._previous.get(self.signal_number or 0)
+        if not callable(handler) or not str(getattr(handler, "__module__", "")).startswith("submitit"):
+            return False
+        number, self.signal_number = self.signal_number, None
+        handler(number or 0, None)
+        return True
+
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
             self._previous = {number: signal.signal(number, self._note) for number in STOP_SIGNALS}

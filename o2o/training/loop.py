@@ -2,13 +2,13 @@
 
 import signal
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from o2o.data.load import Dataset
-from o2o.policy import Policy
+from o2o.policy import Outcome, Policy
 from o2o.training.checkpoints import Checkpoint, Checkpoints
-from o2o.training.evaluation import evaluate
+from o2o.training.evaluation import measure, play_episodes
 from o2o.training.experiment import Experiment
 from o2o.training.interrupts import Interrupted, StopRequest
 from o2o.training.phases import Phase
@@ -16,6 +16,7 @@ from o2o.training.progress import Progress
 from o2o.training.run_folder import RunFolder
 from o2o.training.stopwatch import Stopwatch
 from o2o.training.tracking import Tracker
+from o2o.training.trust_maps import TrustMaps
 from o2o.workers import Workers
 
 
@@ -37,8 +38,18 @@ class Loop:
     stopwatch: Stopwatch
     metrics: list[dict[str, Any]]
     pretraining: dict[str, Any] | None
+    _outcomes: list[Outcome] = field(default_factory=list)  # of the latest evaluation
 
-    def run(self, phase: Phase, saved: Checkpoint | None) -> None:
+    def run(
+        self,
+        phase: Phase,
+        saved: Checkpoint | None,
+        *,
+        shared: Checkpoints | None = None,
+        maps: TrustMaps | None = None,
+    ) -> None:
+        """`shared` gets a copy of each checkpoint, for the sweep's other jobs."""
+        self._shared, self._maps = shared, maps
         if saved is not None:
             phase.learner.agent.load_state_dict(saved.agent)
             phase.restore(saved.phase_state)
@@ -65,6 +76,7 @@ class Loop:
         if phase.name == "online" and phase.step == 0:
             # The hand-over is scored once: here, unless the offline phase has just done it.
             if self.metrics:
+                self._draw_map(phase)
                 return
             evaluating = True
         if evaluating or due(schedule.log_every):
@@ -89,9 +101,20 @@ class Loop:
         self._window_updates, self._window_started = phase.updates, time.perf_counter()
 
     def _evaluate(self, phase: Phase) -> dict[str, float]:
+        self._outcomes = self._play(phase)
+        self._draw_map(phase)
+        return measure(self.dataset.task, self._outcomes)
+
+    def _draw_map(self, phase: Phase) -> None:
+        if self._maps is not None:
+            outcomes = self._outcomes or self._play(phase)
+            with self.stopwatch.timing("evaluation"):
+                self._maps.write(phase.step, outcomes)
+
+    def _play(self, phase: Phase) -> list[Outcome]:
         try:
             with self.stopwatch.timing("evaluation"):
-                return evaluate(
+                return play_episodes(
                     Policy.from_agent_state(self.dataset.task, phase.learner.agent.state_dict()),
                     episodes=self.experiment.schedule.eval_episodes,
                     seed=self.experiment.seed,
@@ -115,6 +138,8 @@ class Loop:
     def _stop_if_asked(self, phase: Phase) -> None:
         if (number := self.stop.signal_number) is not None:
             self._save(phase)
+            if self.stop.leave_to_scheduler():
+                return
             raise Interrupted(
                 number,
                 f"Stopped by {signal.Signals(number).name} and saved at {phase.name} step {phase.step}.",
@@ -137,8 +162,10 @@ class Loop:
                 metrics=self.metrics,
                 seconds=dict(self.stopwatch.seconds),
             )
-            self.checkpoints.save(
-                checkpoint,
-                keep=self.experiment.schedule.checkpoint_keep,
-                pretrained=phase.name == "offline" and phase.step == phase.steps,
-            )
+            # The shared copy first, so that it is never behind.
+            for checkpoints in filter(None, (self._shared, self.checkpoints)):
+                checkpoints.save(
+                    checkpoint,
+                    keep=self.experiment.schedule.checkpoint_keep,
+                    pretrained=phase.name == "offline" and phase.step == phase.steps,
+                )

@@ -18,11 +18,13 @@ def describe_problem(dataset: Dataset, gamma: float) -> Problem:
     raw_rewards, terminals = data.raw_rewards, data.terminals
     if task.ends_at_goal:
         raw_rewards, terminals = np.array([0, 1], np.float32), np.array([False, True])
+    returns = data.returns_to_go(task, gamma)
     return Problem(
         observation_mean=torch.tensor(mean, dtype=torch.float32),
         observation_std=torch.tensor(np.where(std < CONSTANT_BELOW, 1, std), dtype=torch.float32),
         action_size=task.action.size,
         value_range=value_range(task.reward(raw_rewards), terminals, gamma),
+        return_span=float(returns.max(initial=0) - returns.min(initial=0)),
     )
 
 

@@ -13,10 +13,11 @@ import yaml
 
 from o2o.errors import O2OError
 from o2o.files import PARTIAL_PREFIX, write_text
+from o2o.training import migrations
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = migrations.current_version(migrations.SETTINGS)
 # These change neither training nor any recorded figure, so a resumed run may set them anew.
-FREE_SETTINGS = ("run_dir", "workers", "checkpoint", "wandb")
+FREE_SETTINGS = ("run_dir", "workers", "checkpoint", "wandb", "report")
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -40,7 +41,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._config, self._metrics = path / "config.yaml", path / "metrics.jsonl"
-        self._summary = path / "summary.json"
+        self._summary, self.maps = path / "summary.json", path / "maps"
 
     def settings(self) -> dict[str, Any]:
         if not self._config.is_file():
@@ -51,11 +52,7 @@ class RunFolder:
             raise O2OError(f"{self._config} is not valid YAML: {error}") from error
         if not isinstance(settings, dict) or "format_version" not in settings:
             raise O2OError(f"{self.path} is not a run folder: its config.yaml was not written by o2o.")
-        if (version := settings.pop("format_version")) != FORMAT_VERSION:
-            raise O2OError(
-                f"{self.path} has format {version}, and this o2o reads {FORMAT_VERSION}. Upgrade o2o."
-            )
-        return settings
+        return migrations.migrate(settings, migrations.SETTINGS, self.path)
 
     def summary(self) -> dict[str, Any] | None:
         """None until the run has finished."""
@@ -100,7 +97,7 @@ class RunFolder:
 
     def begin(self, settings: dict[str, Any], metrics: list[dict[str, Any]]) -> None:
         """Winds the folder back to a checkpoint's metrics, so that no line is doubled or missing."""
-        for pattern in (f"{PARTIAL_PREFIX}*", f"checkpoints/{PARTIAL_PREFIX}*"):
+        for pattern in (f"{PARTIAL_PREFIX}*", f"checkpoints/{PARTIAL_PREFIX}*", f"maps/{PARTIAL_PREFIX}*"):
             for abandoned in self.path.glob(pattern):
                 shutil.rmtree(abandoned)
         self._summary.unlink(missing_ok=True)

@@ -13,6 +13,10 @@ from o2o.training.experiment import Experiment
 LIBRARIES = ("o2o", "torch", "numpy", "gymnasium", "gymnasium-robotics", "mujoco", "minari", "hydra-core")
 
 
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
 def describe_device(device: torch.device) -> str:
     if device.type == "cuda":
         return f"{device} ({torch.cuda.get_device_name(device)})"
@@ -64,7 +68,7 @@ def summarize(
         },
         "pretraining": pretraining,
         "device": describe_device(experiment.device),
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+        "versions": library_versions(),
         **{f"time/{activity}_s": round(spent, 3) for activity, spent in seconds.items()},
     }
 

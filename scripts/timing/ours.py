@@ -7,7 +7,14 @@ from typing import Any
 import torch
 
 from o2o.agents.calql import CalQL
-from o2o.agents.settings import ActorSettings, CriticSettings, EntropySettings, PenaltySettings, Problem
+from o2o.agents.settings import (
+    ActorSettings,
+    BackupSettings,
+    CriticSettings,
+    EntropySettings,
+    PenaltySettings,
+    Problem,
+)
 from o2o.agents.trust import TrustChecked
 from o2o.replay import Batch, Replay, ReplayMode
 from o2o.training.allocator import keep_freed_memory
@@ -17,6 +24,7 @@ from scripts.timing.sizes import ACTION_SIZE, OBSERVATION_SIZE, PAPER, TRUST
 GROUPS = {
     "critic": CriticSettings,
     "actor": ActorSettings,
+    "backup": BackupSettings,
     "entropy": EntropySettings,
     "penalty": PenaltySettings,
 }

@@ -15,6 +15,8 @@ PAPER: dict[str, Any] = {
     "sampled_actions": 10,
     "standardize_observations": False,
     "calibrate_online": True,
+    "actor_objective": "min",
+    "backup": {"members": None, "entropy": False},
     "critic": {
         "members": 5,
         "hidden": [256] * 5,

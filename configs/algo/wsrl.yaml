@@ -1,0 +1,15 @@
+# @package _global_
+defaults:
+  - /learner/cql@algo.offline
+  - /learner/sac@algo.online
+  - override /recipe: wsrl
+  - override /replay: online
+
+algo:
+  name: wsrl
+  offline:
+    _target_: o2o.agents.calql.CalQL
+    calibrate_online: true
+    critic_updates: 1
+  online:
+    _target_: o2o.agents.sac.SAC

@@ -1,0 +1,3 @@
+# @package _global_
+online:
+  warmup_steps: 500

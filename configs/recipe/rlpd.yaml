@@ -1,0 +1,21 @@
+# @package _global_
+defaults:
+  - sac
+
+online:
+  steps: 300_000
+
+algo:
+  critic_updates: 20
+  actor_objective: mean
+  backup:
+    members: 1
+    entropy: false
+  critic:
+    members: 10
+    hidden: [256, 256, 256]
+    layer_norm: true
+  actor:
+    hidden: [256, 256, 256]
+  entropy:
+    target_per_dimension: -0.5

@@ -1,0 +1,81 @@
+"""Implicit Q-learning: values from an upper expectile, and a policy that clones the better actions."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from o2o import losses
+from o2o.agents.base import Agent, Metrics, critic_metrics
+from o2o.agents.optimizer import Adam
+from o2o.errors import check_count, check_number
+from o2o.nets.policy import ClippedActor
+from o2o.replay import Batch
+
+
+class IQL(Agent):
+    actor_type = ClippedActor
+
+    def __init__(
+        self,
+        *,
+        expectile: float,
+        inverse_temperature: float,
+        largest_weight: float,
+        actor_decay_steps: int,
+        **settings: Any,
+    ) -> None:
+        super().__init__(**settings)
+        check_number("expectile", expectile, above=0, below=1)
+        check_number("inverse_temperature", inverse_temperature, at_least=0)
+        check_number("largest_weight", largest_weight, above=0)
+        check_count("actor_decay_steps", actor_decay_steps, at_least=0)
+        self.expectile, self.inverse_temperature = expectile, inverse_temperature
+        self.largest_weight, self.actor_decay_steps = largest_weight, actor_decay_steps
+        self.value = self.build_ensemble(members=1, action_size=0)
+        self.value_optimizer = Adam(self.value.parameters(), self.critic_settings.learning_rate)
+
+    def state_value(self, observation: Tensor) -> Tensor:
+        return self.value.values(observation, observation[:, :0])[0]
+
+    def advantage(self, batch: Batch) -> Tensor:
+        """min Q̄(s, a) − V(s), with a gradient for V alone."""
+        q = self.target_critic.values(batch.observation, batch.action).amin(0)
+        return q - self.state_value(batch.observation)
+
+    def value_loss(self, batch: Batch) -> Tensor:
+        return losses.expectile_loss(self.advantage(batch), self.expectile)
+
+    def critic_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
+        with torch.no_grad():
+            next_value = self.state_value(batch.next_observation)
+            target = losses.td_target(batch.reward, batch.terminal, next_value, self.gamma)
+        q = self.critic.values(batch.observation, batch.action)
+        squared_error = (q - target).square().mean(-1)
+        return squared_error.sum(), critic_metrics(q, target, squared_error)
+
+    def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
+        with torch.no_grad():
+            weight = losses.advantage_weight(
+                self.advantage(batch), self.inverse_temperature, self.largest_weight
+            )
+        policy = self.actor(batch.observation)
+        loss = -(weight * policy.log_density(batch.action)).mean()
+        metrics = {"actor/weight": weight.mean(), "actor/std": policy.log_std.detach().exp().mean()}
+        if self.actor_settings.cloning_weight:
+            loss, cloning_metrics = self.with_cloning(loss, policy.mode(), batch)
+            metrics |= cloning_metrics
+        return loss, metrics | {"actor/loss": loss.detach()}
+
+    def update_critic(self, batch: Batch) -> Metrics:
+        value_loss = self.value_loss(batch)
+        self.value_optimizer.minimize(value_loss)
+        loss, metrics = self.critic_loss(batch)
+        self.critic_optimizer.minimize(loss)
+        return metrics | {"value/loss": value_loss.detach()}
+
+    def update_actor(self, batch: Batch) -> Metrics:
+        loss, metrics = self.actor_loss(batch)
+        optimizer, steps = self.actor_optimizer, self.actor_decay_steps
+        optimizer.minimize(loss, losses.cosine_decay(optimizer.steps_taken, steps) if steps else 1.0)
+        return metrics
