@@ -9,6 +9,8 @@ _HOMES = {
     "inspect": "o2o.cli.inspect",
     "evaluate": "o2o.cli.eval",
     "load_policy": "o2o.training.trained",
+    "read_report": "o2o.report",
+    "write_report": "o2o.report",
     "O2OError": "o2o.errors",
 }
 __all__ = list(_HOMES)

@@ -14,6 +14,7 @@ COMMANDS = {
     "collect": ("task=... [overrides]", "generate a maze dataset, stored as a Minari dataset"),
     "inspect": ("task=... [overrides]", "describe a dataset and check it against its environment"),
     "eval": ("RUN_DIR [overrides]", "evaluate a run's policy"),
+    "report": ("DIR... [--out DIR]", "tables, curves and maps from run folders"),
 }
 
 

@@ -1,0 +1,197 @@
+"""Metrics against steps: a line for each group's mean, and a band for its interval."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from o2o.report import intervals
+from o2o.report.figures.plot import Plot, add_legend, line_style, measure_by_task, panels, wrapped
+from o2o.report.groups import Group, Task
+from o2o.report.labels import methods
+from o2o.report.rows import BASELINE
+from o2o.report.runs import Run
+
+CROWDED = 4  # with more methods than this, bands hide each other
+MOST_MARKERS = 12
+BANDS = "Lines are means over finished seeds, unsmoothed, and bands their 95% intervals (Student's t)."
+UNFINISHED: dict[str, Any] = {"linestyle": ":", "linewidth": 1, "marker": ".", "markersize": 2}
+
+
+@dataclass(frozen=True)
+class Quantity:
+    phase: str
+    metric: str
+    label: str
+    scale: float = 1
+    lowest: float = -math.inf
+    highest: float = math.inf
+
+    def on(self, task: Task) -> "Quantity":
+        if self.metric == "eval/success" and not task.has_success:
+            return Quantity(self.phase, "eval/return", "return")
+        return self
+
+    def curves(self, runs: Sequence[Run]) -> list[dict[int, float]]:
+        curves = [run.curve(self.phase, self.metric) for run in runs]
+        return [{step: self.scale * value for step, value in curve.items()} for curve in curves if curve]
+
+
+PRETRAINING = Quantity("offline", "eval/success", "success (%)", 100, 0, 100)
+SCORE = Quantity("online", "eval/success", "success (%)", 100, 0, 100)
+LENGTH = Quantity("online", "eval/length", "episode length", lowest=0)
+TRUSTED = Quantity("online", "trust/fraction", "trusted fraction", 1, 0, 1)
+SIGMA = Quantity("online", "critic/std", "ensemble σ", lowest=0)
+
+
+def curve_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
+    styles = {method: line_style(index) for index, method in enumerate(methods(tasks))}
+
+    def plot(
+        name: str, title: str, quantities: Sequence[Quantity], needs: Quantity | None = None
+    ) -> Iterator[Plot]:
+        shown = {
+            task: groups
+            for task in tasks
+            if (
+                groups := [
+                    g
+                    for g in task.groups
+                    if any(_has(task, g, q) for q in ([needs] if needs else quantities))
+                ]
+            )
+        }
+        quantities = [q for q in quantities if any(_has(task, g, q) for task in shown for g in shown[task])]
+        if shown:
+            yield Plot(
+                name=name,
+                title=title,
+                caption=_caption(shown),
+                painter=partial(_draw, shown, quantities, styles),
+            )
+
+    yield from plot("curves", "Learning curves", [PRETRAINING] * (len(tasks) == 1) + [SCORE, LENGTH])
+    learners = {task: [group for group in task.groups if _has(task, group, SCORE)] for task in tasks}
+    if max(map(len, learners.values())) > CROWDED:
+        yield Plot(
+            name="curves-by-method",
+            title="Each method alone",
+            caption=f"{BANDS} Thin lines are single seeds, and the dashed line is the mean of {BASELINE}.",
+            painter=partial(
+                _draw_apart, {task: groups for task, groups in learners.items() if groups}, styles
+            ),
+        )
+    if len(tasks) > 1:
+        yield from plot("pretraining", "Pretraining", [PRETRAINING])
+    yield from plot("trust", "Trust during fine-tuning", [TRUSTED, SIGMA], needs=TRUSTED)
+
+
+def _has(task: Task, group: Group, quantity: Quantity) -> bool:
+    drawn = group.fine_tunes or quantity.phase == "offline"
+    return drawn and bool(quantity.on(task).curves(group.runs + group.unfinished))
+
+
+def _caption(shown: dict[Task, list[Group]]) -> str:
+    groups = [group for each in shown.values() for group in each]
+    if all(len(group.runs) < 2 for group in groups):
+        return "Each line is one seed, unsmoothed."
+    return f"{BANDS} There is no band where the seeds agree exactly."
+
+
+def mean_curve(curves: Sequence[dict[int, float]]) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """Steps, means and half-widths, at the steps that every seed has."""
+    steps = sorted(set.intersection(*map(set, curves)))
+    estimates = [intervals.mean([curve[step] for curve in curves]) for step in steps]
+    return steps, np.array([e.value for e in estimates]), np.array([e.half_width or 0 for e in estimates])
+
+
+def _draw_group(axes: Axes, quantity: Quantity, group: Group, style: dict[str, Any], opacity: float) -> None:
+    for curve in quantity.curves(group.unfinished):
+        axes.plot(list(curve), list(curve.values()), color=style["color"], **UNFINISHED)
+    if curves := quantity.curves(group.runs):
+        steps, means, half_widths = mean_curve(curves)
+        axes.plot(
+            steps,
+            means,
+            markevery=max(1, len(steps) // MOST_MARKERS),
+            zorder=3 - len(axes.lines) / 1000,
+            **style,
+        )
+        if half_widths.any():
+            low, high = np.clip([means - half_widths, means + half_widths], quantity.lowest, quantity.highest)
+            axes.fill_between(steps, low, high, color=style["color"], alpha=opacity, linewidth=0)
+
+
+def _finish(axes: Axes, quantity: Quantity) -> None:
+    axes.set_xlabel("pretraining updates" if quantity.phase == "offline" else "online steps")
+    axes.set_ylabel(quantity.label)
+    last = max(axes.dataLim.x1, 1)
+    axes.set_xlim(-0.03 * last, 1.03 * last)
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 2.5, 5, 10]))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    if math.isfinite(quantity.highest):
+        axes.set_ylim(-0.04 * quantity.highest, 1.04 * quantity.highest)
+    elif math.isfinite(quantity.lowest):
+        axes.set_ylim(quantity.lowest, max(1.06 * axes.dataLim.y1, 1e-9))
+
+
+def _draw(
+    shown: dict[Task, list[Group]], quantities: Sequence[Quantity], styles: dict[str, dict[str, Any]]
+) -> Figure:
+    figure, grid = measure_by_task(len(quantities), len(shown))
+    for row, quantity in zip(grid, quantities, strict=True):
+        for axes, (task, groups) in zip(row, shown.items(), strict=True):
+            if len(shown) > 1 and row is grid[0]:
+                axes.set_title(wrapped(task.label))
+            for group in groups:
+                if _has(task, group, quantity):
+                    opacity = 0.18 if len(groups) <= CROWDED else 0.07
+                    _draw_group(axes, quantity.on(task), group, styles[group.method], opacity)
+            _finish(axes, quantity.on(task))
+    if len(shown) == 1:
+        figure.suptitle(wrapped(next(iter(shown)).label, 70), fontsize=9)
+    groups = [group for each in shown.values() for group in each]
+    drawn = {group.method for group in groups}
+    handles = {method: Line2D([], [], **style) for method, style in styles.items() if method in drawn}
+    if any(group.unfinished for group in groups):
+        handles["an unfinished run"] = Line2D([], [], color="0.3", **UNFINISHED)
+    add_legend(figure, handles)
+    return figure
+
+
+def _draw_apart(shown: dict[Task, list[Group]], styles: dict[str, dict[str, Any]]) -> Figure:
+    """A row for each method and a column for each task; with one task, a grid of methods."""
+    rows = [method for method in styles if any(g.method == method for each in shown.values() for g in each)]
+    columns = len(shown) if len(shown) > 1 else 3
+    figure, grid = panels(-(-len(rows) * len(shown) // columns), columns, height=1.55)
+    unused = set(grid.flat)
+    for column, (task, groups) in enumerate(shown.items()):
+        quantity = SCORE.on(task)
+        own = [grid.flat[rows.index(group.method) * len(shown) + column] for group in groups]
+        for axes, group in zip(own, groups, strict=True):
+            style = styles[group.method]
+            for curve in quantity.curves(group.runs):
+                axes.plot(list(curve), list(curve.values()), color=style["color"], linewidth=0.5, alpha=0.7)
+            _draw_group(axes, quantity, group, style, 0.18)
+            baseline = task.closest_of(BASELINE, to=group)
+            if baseline and baseline is not group and (curves := quantity.curves(baseline.runs)):
+                axes.plot(*mean_curve(curves)[:2], color="0.35", linestyle="--", linewidth=1)
+            axes.set_title(wrapped(f"{group.label} on {task.label}", 42), fontsize=8)
+        extent = np.concatenate([axes.dataLim.get_points() for axes in own])
+        for axes in own:
+            axes.update_datalim(extent)  # one scale for the task
+            axes.autoscale_view()
+            _finish(axes, quantity)
+            if axes is not own[-1] and len(shown) > 1:
+                axes.set_xlabel("")
+        unused -= set(own)
+    for axes in unused:
+        axes.remove()
+    return figure

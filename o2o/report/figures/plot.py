@@ -1,0 +1,115 @@
+"""A figure that is drawn on demand, and the look that all of them share."""
+
+import io
+import re
+import textwrap
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib.style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from o2o.report.formats import printable
+
+PANEL_WIDTH, PANEL_HEIGHT = 2.7, 2.1  # inches
+MOST_COLUMNS = 4
+DOTS_PER_INCH = 150
+# Okabe and Ito's colours and three of Tol's, which colour-blind readers can tell apart.
+COLORS = ("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999933", "#882255")
+MARKERS = "osD^vPX<>"
+STYLE = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.grid": True,
+    "grid.color": "0.92",
+    "axes.axisbelow": True,
+    "legend.frameon": False,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "text.parse_math": False,  # a dollar sign in a user's text is a dollar sign
+}
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plot:
+    name: str  # of its files
+    title: str
+    caption: str
+    painter: Callable[[], Figure]
+
+    def draw(self) -> Figure:
+        with _styled():
+            return self.painter()
+
+    def render(self) -> dict[str, bytes]:
+        """By file extension. No date goes in, so the same runs give the same bytes."""
+        png, pdf = io.BytesIO(), io.BytesIO()
+        with _styled():
+            figure = self.painter()
+            figure.savefig(png, format="png", dpi=DOTS_PER_INCH)
+            figure.set_layout_engine("none")  # laying out is half the work, and is done
+            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        return {"png": png.getvalue(), "pdf": pdf.getvalue()}
+
+
+def file_name(text: str, taken: Collection[str]) -> str:
+    stem = re.sub(r"[^a-z0-9_]+", "-", text.lower())[:100].strip("-")
+    return next(
+        name for n in range(len(taken) + 1) if (name := f"{stem}-{n + 1}" if n else stem) not in taken
+    )
+
+
+def wrapped(text: str, width: int = 34) -> str:
+    return textwrap.fill(printable(text), width, break_on_hyphens=False, max_lines=4, placeholder=" …")
+
+
+def line_style(index: int) -> dict[str, Any]:
+    laps, place = divmod(index, len(COLORS))
+    return {"color": COLORS[place], "marker": MARKERS[place], "linestyle": ("-", "--", "-.")[laps % 3]}
+
+
+def panels(rows: int, columns: int, height: float = PANEL_HEIGHT) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(max(columns * PANEL_WIDTH, 4), rows * height + 0.2), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False)
+
+
+def measure_by_task(measures: int, tasks: int) -> tuple[Figure, list[list[Axes]]]:
+    """Axes as [measure][task]: side by side for one task, else a column for each task."""
+    if tasks == 1:
+        figure, axes = panels(1, measures)
+        return figure, [[each] for each in axes[0]]
+    blocks = -(-tasks // MOST_COLUMNS)
+    columns = -(-tasks // blocks)
+    figure, axes = panels(blocks * measures, columns)
+    by_measure = [list(axes[measure::measures].flat) for measure in range(measures)]
+    for row in by_measure:
+        for spare in row[tasks:]:
+            spare.remove()
+    return figure, [row[:tasks] for row in by_measure]
+
+
+def add_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
+    """Below the panels, in as many columns as fit. The figure grows to hold it."""
+    labels = [wrapped(label, 48) for label in handles]
+    width, height = figure.get_size_inches()
+    longest = max(len(line) for label in labels for line in label.splitlines())
+    columns = max(1, min(len(labels), int(width / (0.6 + 0.068 * longest))))
+    lines = -(-len(labels) // columns) * max(label.count("\n") + 1 for label in labels)
+    figure.set_size_inches(width, height + 0.1 + 0.17 * lines)
+    figure.legend(list(handles.values()), labels, loc="outside lower center", ncols=columns)

@@ -1,0 +1,108 @@
+"""Results against a setting that was swept, with all else equal."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from o2o.report import intervals
+from o2o.report.figures.plot import Plot, add_legend, file_name, line_style, measure_by_task, wrapped
+from o2o.report.groups import Group, Task, natural_order, partition
+from o2o.report.rows import BASELINE, measured
+from o2o.report.settings import UNSET, describe, short_name, source_of
+
+Sweep = dict[str, Group]  # by the setting's value
+LIMITS = {"success (%)": (0, 100), "regret": (0, 1), "episode length": (0, np.inf)}
+
+
+def sensitivity_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
+    names: list[str] = []
+    for key in dict.fromkeys(key for task in tasks for group in task.groups for key in group.varied):
+        swept = {task: sweeps for task in tasks if (sweeps := _sweeps(task, key))}
+        if swept and key != "init_from":
+            names.append(file_name(f"sensitivity-{short_name(key)}", names))
+            yield Plot(
+                name=names[-1],
+                title=f"Sensitivity to {key}",
+                caption="Final results: means with 95% intervals (Student's t), and a small dot for each "
+                "seed. The values are spaced evenly, not to scale.",
+                painter=partial(_draw, swept, key),
+            )
+
+
+def _sweeps(task: Task, key: str) -> dict[str, Sweep]:
+    """By what they hold fixed."""
+
+    def fixed(group: Group) -> str:
+        others = {
+            other: group.settings.get(other, UNSET)
+            for other in group.varied
+            if other != key
+            and (other, key) != ("replay.offline_ratio", "replay.mode")
+            and group.settings.get(other) != group.settings.get(source_of(other) or "")
+        }
+        return f"{group.algorithm} {describe(others)}".strip() + " (online.steps=0)" * (not group.fine_tunes)
+
+    candidates = [group for group in task.groups if key in group.varied and group.runs]
+    return {
+        fixed(groups[0]): {group.settings.get(key, UNSET): group for group in groups}
+        for groups in partition(candidates, fixed)
+        if len(groups) > 1
+        and (not source_of(key) or len({g.settings.get(source_of(key) or "") for g in groups}) == 1)
+    }
+
+
+def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
+    groups = [group for sweeps in swept.values() for sweep in sweeps.values() for group in sweep.values()]
+    measures = [m for m in ("final", "regret", "length") if any(measured(g.runs, m) for g in groups)]
+    names = list(dict.fromkeys(name for sweeps in swept.values() for name in sweeps))
+    handles = {name: Line2D([], [], **line_style(index)) for index, name in enumerate(names)}
+    figure, grid = measure_by_task(len(measures), len(swept))
+    for row, measure in zip(grid, measures, strict=True):
+        for axes, (task, sweeps) in zip(row, swept.items(), strict=True):
+            if len(swept) > 1 and row is grid[0]:
+                axes.set_title(wrapped(task.label))
+            score = "success (%)" if task.has_success else "return"
+            axes.set_ylabel({"final": score, "regret": "regret", "length": "episode length"}[measure])
+            axes.set_xlabel(wrapped(key))
+            _draw_panel(axes, sweeps, measure, names)
+            first = next(iter(next(iter(sweeps.values())).values()))
+            baseline = task.closest_of(BASELINE, to=first)
+            if baseline and baseline not in groups and (values := measured(baseline.runs, measure)):
+                handles[f"{baseline.method}, mean"] = axes.axhline(
+                    intervals.mean(values).value, color="0.35", linestyle="--", linewidth=1
+                )
+    if len(swept) == 1:
+        figure.suptitle(wrapped(next(iter(swept)).label, 70), fontsize=9)
+    add_legend(figure, handles)
+    return figure
+
+
+def _draw_panel(axes: Axes, sweeps: dict[str, Sweep], measure: str, names: Sequence[str]) -> None:
+    ticks = sorted({value for sweep in sweeps.values() for value in sweep}, key=natural_order)
+    lowest, highest = LIMITS.get(axes.get_ylabel(), (-np.inf, np.inf))
+    for place, (name, sweep) in enumerate(sweeps.items()):
+        style = line_style(names.index(name))
+        shift = 0.5 * (place + 0.5) / len(sweeps) - 0.25
+        line = []
+        for position, tick in enumerate(ticks):
+            if tick not in sweep or not (values := measured(sweep[tick].runs, measure)):
+                continue
+            x, estimate = position + shift, intervals.mean(values)
+            axes.plot([x + 0.06] * len(values), values, ".", color=style["color"], alpha=0.5)
+            axes.plot(x, estimate.value, markersize=5, **style)
+            if estimate.half_width:
+                ends = np.clip(estimate.value + estimate.half_width * np.array([-1, 1]), lowest, highest)
+                axes.plot([x, x], ends, color=style["color"], linewidth=1)
+            if natural_order(tick)[0] == 0:  # words have no order, so no line joins them
+                line.append((x, estimate.value))
+        if line:
+            axes.plot(*zip(*line, strict=True), color=style["color"])
+    slanted = sum(map(len, ticks)) > 28
+    labels = [wrapped(tick, 20) for tick in ticks]
+    axes.set_xticks(range(len(ticks)), labels, rotation=30 * slanted, ha="right" if slanted else "center")
+    axes.set_xlim(-0.5, len(ticks) - 0.5)
+    axes.grid(False, axis="x")

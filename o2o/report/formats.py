@@ -1,0 +1,121 @@
+"""A table as terminal text, Markdown, LaTeX and CSV. In each, users' text stays text."""
+
+import csv
+import io
+import re
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from o2o.report.rows import MEASURES, Row
+from o2o.report.tables import Table
+
+TERMINAL_WIDTH = 100
+LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # after \\, they would be its arguments
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+    **{"±": r"$\pm$", "→": r"$\to$", "Δ": r"$\Delta$", "†": r"$^\dagger$", "‡": r"$^\ddagger$", "–": "--"},
+}
+
+
+def printable(text: str) -> str:
+    """Spells out line breaks, terminal escapes and the undecodable bytes of a folder's name."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def as_terminal(table: Table, notes: Sequence[str]) -> str:
+    all_lines = [table.columns, *(line for section in table.sections for line in section.lines)]
+    widths = [max(len(printable(cell)) for cell in column) for column in zip(*all_lines, strict=True)]
+
+    def aligned(line: Sequence[str]) -> str:
+        first, *rest = map(printable, line)
+        return "  ".join([f"  {first:<{widths[0]}}", *map(str.rjust, rest, widths[1:])])
+
+    def wrapped(text: str) -> str:
+        return textwrap.fill(printable(text), TERMINAL_WIDTH, break_long_words=False, break_on_hyphens=False)
+
+    blocks = []
+    for section in table.sections:
+        heading = wrapped(f"{section.heading} ({section.detail})")
+        blocks.append("\n".join([heading, *map(aligned, [table.columns, *section.lines])]))
+    return "\n\n".join(blocks) + "".join(f"\n{wrapped(note)}" for note in notes)
+
+
+def _markdown(text: str) -> str:
+    # An underscore inside a word never starts emphasis, so names such as disc_golf stay readable.
+    return re.sub(r"[\\`*\[\]<>|&$~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+
+def as_markdown(table: Table) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(map(_markdown, cells))} |"
+
+    blocks = []
+    for section in table.sections:
+        if section.heading:
+            blocks.append(f"**{_markdown(section.heading)}** ({_markdown(section.detail)})")
+        rule = "|---|" + "---:|" * (len(table.columns) - 1)
+        blocks.append("\n".join([line(table.columns), rule, *map(line, section.lines)]))
+    return "\n\n".join([*blocks, *map(_markdown, table.notes)]) + "\n"
+
+
+def _latex(text: str) -> str:
+    escaped = "".join(LATEX.get(character, character) for character in printable(text))
+    return re.sub(r"(?<![\w-])-(?=\d)", "$-$", escaped)
+
+
+def as_latex(table: Table) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return f"    {' & '.join(map(_latex, cells))} \\\\"
+
+    details = [f"{section.heading}: {section.detail}." for section in table.sections if section.heading]
+    lines = [
+        r"% Needs \usepackage{booktabs,adjustbox}.",
+        r"\begin{table}",
+        r"  \centering",
+        rf"  \caption{{{_latex(' '.join([f'{table.title}.', *table.notes, *details]))}}}",
+        rf"  \label{{tab:{table.name}}}",
+        r"  \begin{adjustbox}{max width=\linewidth}",
+        rf"  \begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}",
+        r"    \toprule",
+        line(table.columns),
+    ]
+    for section in table.sections:
+        lines.append(r"    \midrule")
+        if section.heading:
+            heading = rf"\textbf{{{_latex(section.heading)}}}"
+            lines.append(rf"    \multicolumn{{{len(table.columns)}}}{{l}}{{{heading}}} \\")
+        lines += map(line, section.lines)
+    lines += [r"    \bottomrule", r"  \end{tabular}", r"  \end{adjustbox}", r"\end{table}"]
+    return "\n".join(lines) + "\n"
+
+
+def as_record(row: Row) -> dict[str, Any]:
+    record = {name: value for name, value in vars(row).items() if name not in MEASURES}
+    if row.baseline is None:
+        del record["baseline"]
+    for measure in MEASURES:
+        estimate = getattr(row, measure)
+        value, half_width = (estimate.value, estimate.half_width) if estimate else (None, None)
+        low, high = (value - half_width, value + half_width) if half_width else (None, None)
+        record |= {measure: value, f"{measure}_low": low, f"{measure}_high": high}
+    return record
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return f"{value:z.10g}"
+    if not isinstance(value, str) or re.fullmatch(r"-[\d.]+(e[-+]?\d+)?", value):
+        return value
+    # A spreadsheet would run it as a formula.
+    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+
+
+def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    text = io.StringIO()
+    lines: list[list[Any]] = [columns, *([record.get(key) for key in columns] for record in records)]
+    csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, line) for line in lines)
+    return text.getvalue()

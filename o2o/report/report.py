@@ -1,0 +1,102 @@
+"""Puts a report together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from o2o.errors import check_choice
+from o2o.report import formats
+from o2o.report.groups import Task, group_runs
+from o2o.report.labels import name_all
+from o2o.report.output import check_free, replace_report
+from o2o.report.provenance import cautions, run_records, unnamed_changes
+from o2o.report.rows import Row
+from o2o.report.runs import find_runs
+from o2o.report.tables import Table, make_tables
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from o2o.report.figures.plot import Plot
+
+Folders = str | Path | Sequence[str | Path]
+PAGE = "index.html"
+
+
+@dataclass(frozen=True)
+class Report:
+    """Print it for the terminal's tables."""
+
+    tasks: list[Task]
+    tables: dict[str, Table]
+    warnings: list[str]
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.tables["results"].rows
+
+    @cached_property
+    def plots(self) -> dict[str, "Plot"]:
+        from o2o.report.figures import plan_plots  # late, so that tables don't wait for matplotlib
+
+        return {plot.name: plot for plot in plan_plots(self.tasks, self.warnings)}
+
+    def figure(self, name: str) -> "Figure":
+        check_choice("The figure's name", name, list(self.plots))
+        return self.plots[name].draw()
+
+    def __str__(self) -> str:
+        shown = [table for table in self.tables.values() if table.rows]
+        said: set[str] = set()
+        blocks = []
+        for table in shown:
+            heading = f"== {table.title} ==\n" if len(shown) > 1 else ""
+            blocks.append(heading + formats.as_terminal(table, [n for n in table.notes if n not in said]))
+            said.update(table.notes)
+        warnings = "\n".join(f"warning: {formats.printable(warning)}" for warning in self.warnings)
+        return "\n\n".join(filter(None, [*blocks, warnings]))
+
+    def write(self, out: str | Path) -> Path:
+        """Returns the path of the web page."""
+        from o2o.report.page import as_page
+
+        out = Path(out).expanduser()
+        texts = {"runs.csv": formats.as_csv(run_records(self.tasks))}
+        for name, table in self.tables.items():
+            texts |= {f"{name}.md": formats.as_markdown(table), f"{name}.tex": formats.as_latex(table)}
+            if table.rows:
+                texts[f"{name}.csv"] = formats.as_csv([formats.as_record(row) for row in table.rows])
+        check_free(out, [PAGE, *texts])  # before the slow part
+
+        images = {
+            f"{name}.{kind}": image
+            for name, plot in self.plots.items()
+            for kind, image in plot.render().items()
+        }
+        texts[PAGE] = as_page(
+            tasks=self.tasks,
+            tables=list(self.tables.values()),
+            figures=[(plot, images[f"{name}.png"]) for name, plot in self.plots.items()],
+            warnings=self.warnings,
+        )
+        replace_report(out, images | {name: text.encode() for name, text in texts.items()})
+        return out / PAGE
+
+
+def read_report(dirs: Folders) -> Report:
+    """Reads the runs under `dirs`, and writes nothing."""
+    folders = [Path(folder).expanduser() for folder in ([dirs] if isinstance(dirs, str | Path) else dirs)]
+    runs, unreadable = find_runs(folders)
+    tasks, repeats = group_runs(runs)
+    notes = [*name_all(tasks), *unnamed_changes(tasks)]
+    tables = {table.name: table for table in make_tables(tasks, notes)}
+    return Report(tasks, tables, [*unreadable, *repeats, *cautions(tasks)])
+
+
+def write_report(dirs: Folders, out: str | Path) -> Report:
+    """`o2o report` from Python."""
+    report = read_report(dirs)
+    report.write(out)
+    return report

@@ -1,0 +1,103 @@
+"""The numbers of the tables."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from o2o.report import intervals
+from o2o.report.groups import Group, Task
+from o2o.report.intervals import Estimate
+from o2o.report.labels import methods
+from o2o.report.runs import Run
+
+BASELINE = "calql"
+MEASURES = ("offline", "final", "regret", "length")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    task: str
+    method: str
+    score_is: str  # success, from 0 to 100, or return
+    seeds: int  # finished ones; across tasks, the fewest on any
+    unfinished: int = 0
+    shares_pretraining: bool = False
+    baseline: str | None = None  # in a row of differences, what was subtracted
+    offline: Estimate | None = None
+    final: Estimate | None = None
+    regret: Estimate | None = None
+    length: Estimate | None = None
+
+
+def measured(runs: Sequence[Run], measure: str) -> list[float]:
+    """One value for each run, or none where the measure doesn't apply."""
+    values = [getattr(run.result, measure) for run in runs]
+    return [] if None in values else values
+
+
+def result_row(task: Task, group: Group) -> Row:
+    values = {measure: measured(group.runs, measure) for measure in MEASURES}
+    return Row(
+        task=task.label,
+        method=group.label,
+        score_is=task.score_is,
+        seeds=len(group.runs),
+        unfinished=len(group.unfinished),
+        shares_pretraining=group.shares_pretraining,
+        baseline=None,
+        **{measure: intervals.mean(each) for measure, each in values.items() if each},
+    )
+
+
+def paired_rows(task: Task) -> Iterator[Row]:
+    """Each group less the baseline, seed by seed, which cancels the luck that they share."""
+    for group in task.groups:
+        baseline = task.closest_of(BASELINE, to=group)
+        if baseline is None or group.algorithm == BASELINE:
+            continue
+        partners = {run.seeds: run for run in baseline.runs}
+        own = [run for run in group.runs if run.seeds in partners]
+        if not own:
+            continue
+        differences = {}
+        same_span = all(
+            group.settings.get(k) == baseline.settings.get(k) for k in ("online.steps", "eval.every")
+        )
+        for measure in MEASURES:
+            ours, theirs = measured(own, measure), measured([partners[run.seeds] for run in own], measure)
+            if ours and theirs and (same_span or measure != "regret"):
+                differences[measure] = intervals.mean([a - b for a, b in zip(ours, theirs, strict=True)])
+        yield Row(
+            task=task.label,
+            method=group.label,
+            score_is=task.score_is,
+            baseline=baseline.label,
+            seeds=len(own),
+            unfinished=0,
+            shares_pretraining=len({run.pretraining_seed for run in own}) < len(own),
+            **differences,
+        )
+
+
+def on_one_scale(tasks: Sequence[Task]) -> list[Task]:
+    """Returns differ in scale from task to task, so only success is pooled."""
+    return [task for task in tasks if task.has_success and any(group.runs for group in task.groups)]
+
+
+def aggregate_rows(tasks: Sequence[Task]) -> Iterator[Row]:
+    """The interquartile mean across tasks, for the methods that ran on all of them."""
+    scored = on_one_scale(tasks)
+    for method in methods(scored) if len(scored) > 1 else []:
+        groups = [group for task in scored for group in task.groups if group.method == method and group.runs]
+        if len(groups) < len(scored):
+            continue
+        values = {m: [measured(group.runs, m) for group in groups] for m in ("offline", "final", "regret")}
+        yield Row(
+            task=f"IQM of {len(scored)} tasks",
+            method=method,
+            score_is="success",
+            seeds=min(len(group.runs) for group in groups),
+            unfinished=sum(len(group.unfinished) for group in groups),
+            shares_pretraining=any(group.shares_pretraining for group in groups),
+            baseline=None,
+            **{m: intervals.interquartile_mean(by_task) for m, by_task in values.items() if all(by_task)},
+        )

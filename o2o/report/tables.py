@@ -1,0 +1,153 @@
+"""Lays the rows out as tables of plain text, which `formats` then escapes."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from o2o.report.groups import Task
+from o2o.report.intervals import Estimate
+from o2o.report.labels import methods
+from o2o.report.rows import BASELINE, MEASURES, Row, aggregate_rows, on_one_scale, paired_rows, result_row
+from o2o.report.settings import describe
+
+MISSING, TIED, DEPENDENT = "–", "†", "‡"
+MARKS = {
+    TIED: "No interval: the seeds show no spread, which doesn't prove that there is none.",
+    DEPENDENT: "These seeds share a pretraining, so they are not independent: the interval leaves out how "
+    "much pretraining varies.",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    detail: str
+    lines: list[list[str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    name: str  # of its files
+    title: str
+    columns: list[str]
+    sections: list[Section]
+    notes: list[str]
+    rows: list[Row] = field(default_factory=list)  # its numbers, unless another table has them
+
+
+def make_tables(tasks: Sequence[Task], notes: Sequence[str]) -> list[Table]:
+    """`notes` complete the names of the methods, so every table carries them."""
+    tables = [_results(tasks), _paired(tasks), _aggregate(tasks), *_overviews(tasks)]
+    for table in tables:
+        cells = "".join(cell for section in table.sections for line in section.lines for cell in line[1:])
+        table.notes.extend([*(f"{mark} {text}" for mark, text in MARKS.items() if mark in cells), *notes])
+    return [table for table in tables if table.sections]
+
+
+def _results(tasks: Sequence[Task]) -> Table:
+    by_task = {task: [result_row(task, group) for group in task.groups] for task in tasks}
+    rows = [row for each in by_task.values() for row in each]
+    notes = ["Mean ± 95% interval over seeds (Student's t)." if any(row.seeds > 1 for row in rows) else ""]
+    notes += ["One seed gives no interval." if any(row.seeds == 1 for row in rows) else ""]
+    notes += ["Unfinished runs count in no number." if any(row.unfinished for row in rows) else ""]
+    return Table(
+        name="results",
+        title="Offline to online",
+        columns=["method", "seeds", "offline", "→ final", "regret", "length"],
+        sections=[_section(task, each) for task, each in by_task.items()],
+        notes=[" ".join(filter(None, notes))],
+        rows=rows,
+    )
+
+
+def _paired(tasks: Sequence[Task]) -> Table:
+    by_task = {task: rows for task in tasks if (rows := list(paired_rows(task)))}
+    return Table(
+        name="paired",
+        title=f"Differences from {BASELINE}",
+        columns=["method", "pairs", "Δ offline", "Δ final", "Δ regret", "Δ length"],
+        sections=[_section(task, rows) for task, rows in by_task.items()],
+        notes=[
+            f"Mean ± 95% interval (Student's t) of the method less {BASELINE} on the same seed, with no "
+            "correction for the number of comparisons. Regrets are compared only over the same steps."
+        ],
+        rows=[row for rows in by_task.values() for row in rows],
+    )
+
+
+def _aggregate(tasks: Sequence[Task]) -> Table:
+    rows = list(aggregate_rows(tasks))
+    scored = on_one_scale(tasks)
+    notes = ["Interquartile mean ± 95% interval (a jackknife within tasks, with Student's t)."]
+    if absent := [method for method in methods(scored) if method not in {row.method for row in rows}]:
+        notes.append(f"Left out for lack of a task: {'; '.join(absent)}.")
+    lines = [[row.method, _seeds(row), *(_cell(row, m) for m in MEASURES[:3])] for row in rows]
+    return Table(
+        name="iqm",
+        title="Across tasks",
+        columns=["method", "fewest seeds", "offline", "→ final", "regret"],
+        sections=[Section(rows[0].task, "; ".join(task.label for task in scored), lines)] if rows else [],
+        notes=notes,
+        rows=rows,
+    )
+
+
+def _overviews(tasks: Sequence[Task]) -> Iterator[Table]:
+    """A paper's layout: a line for each method, and a column for each task."""
+    rows = {(group.method, task): result_row(task, group) for task in tasks for group in task.groups}
+    counts = {_seeds(row) for row in rows.values()}
+
+    def cell(row: Row | None, measure: str) -> str:
+        if row is None:
+            return ""
+        offline = f"{row.offline.value:z.{_decimals(row, 'offline')}f} → " if row.offline else ""
+        seeds = f" ({_seeds(row)})" if len(counts) > 1 else DEPENDENT * row.shares_pretraining
+        return offline * (measure == "final") + _cell(row, measure) + seeds
+
+    for name, title, measure in (
+        ("scores", "Offline → final score", "final"),
+        ("regrets", "Regret", "regret"),
+    ):
+        if len(tasks) > 1 and any(getattr(row, measure) for row in rows.values()):
+            lines = [[m, *(cell(rows.get((m, task)), measure) for task in tasks)] for m in methods(tasks)]
+            seeds = "as in brackets" if len(counts) > 1 else min(counts)
+            yield Table(
+                name=name,
+                title=f"{title} by task",
+                columns=["method", *(task.label + " (return)" * (not task.has_success) for task in tasks)],
+                sections=[Section("", "", lines)],
+                notes=[f"Mean ± 95% interval (Student's t). Seeds: {seeds}."],
+            )
+
+
+def _section(task: Task, rows: Sequence[Row]) -> Section:
+    def name(row: Row) -> str:
+        return row.method if row.baseline in (None, BASELINE) else f"{row.method} vs {row.baseline}"
+
+    score = ("success in %; " if task.has_success else "return; ") * any(row.seeds for row in rows)
+    lines = [[name(row), _seeds(row), *(_cell(row, measure) for measure in MEASURES)] for row in rows]
+    return Section(task.label, score + describe(task.protocol, ", "), lines)
+
+
+def _seeds(row: Row) -> str:
+    unfinished = f" +{row.unfinished} unfinished" if row.unfinished else ""
+    return f"{row.seeds}{DEPENDENT * row.shares_pretraining}{unfinished}"
+
+
+def _decimals(row: Row, measure: str) -> int:
+    if row.score_is == "success" or measure in ("regret", "length"):
+        return 3 if measure == "regret" else 1
+    estimate: Estimate = getattr(row, measure)  # a return, which may be of any size
+    size = max(abs(estimate.value), estimate.half_width or 0)
+    return min(2 - math.floor(math.log10(size)), 6) if 1e-9 < size < 1 else 1
+
+
+def _cell(row: Row, measure: str) -> str:
+    estimate: Estimate | None = getattr(row, measure)
+    if estimate is None:
+        return MISSING
+    decimals = _decimals(row, measure)
+    value = f"{estimate.value:{'+' if row.baseline else '-'}z.{decimals}f}"
+    if estimate.half_width is None:
+        return value + TIED * estimate.is_tied
+    return f"{value} ± {max(estimate.half_width, 10**-decimals):.{decimals}f}"  # never rounded to nothing
