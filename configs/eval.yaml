@@ -5,3 +5,5 @@ eval:
 task:
   env_id: null  # module:Env-v0, to register an environment of your own
 workers: null  # processes; null: one per core
+video: null  # an .mp4 or .gif file, to film the first episodes
+video_episodes: 3

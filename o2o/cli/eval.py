@@ -11,7 +11,9 @@ def evaluate(run_dir: str | Path, *overrides: str) -> dict[str, float | str]:
     """`o2o eval` from Python."""
     settings = compose("eval", overrides)
     from o2o.training.trained import evaluate_run
+    from o2o.training.video import Video
 
+    path = None if settings["video"] is None else Path(str(settings["video"])).expanduser()
     return evaluate_run(
         Path(run_dir).expanduser(),
         checkpoint=settings["checkpoint"],
@@ -19,13 +21,14 @@ def evaluate(run_dir: str | Path, *overrides: str) -> dict[str, float | str]:
         seed=settings["seed"],
         env_id=settings["task"]["env_id"],
         workers=settings["workers"],
+        video=None if path is None else Video(path=path, episodes=settings["video_episodes"]),
     )
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="o2o eval",
-        description="Evaluate a run's policy, and print the result as JSON.",
+        description="Evaluate a run's policy, print the result as JSON, and film it if asked.",
         epilog="settings:\n\n" + (CONFIG_DIR / "eval.yaml").read_text(),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

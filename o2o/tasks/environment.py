@@ -20,12 +20,17 @@ with contextlib.redirect_stderr(io.StringIO()):
     import gymnasium_robotics  # noqa: F401
 
 
+def import_from_current_folder() -> None:
+    """A console script leaves it off the module path. It goes last, so that it shadows nothing."""
+    if "" not in sys.path:
+        sys.path.append("")
+
+
 def register_from(env_id: str) -> str:
     """Imports the module of a `module:Env-v0` that the user typed, and returns the bare id."""
     module, _, name = str(env_id).rpartition(":")
     if module:
-        if "" not in sys.path:
-            sys.path.append("")  # the current folder, which a console script leaves out
+        import_from_current_folder()
         try:
             importlib.import_module(module)
         except (ImportError, TypeError) as error:

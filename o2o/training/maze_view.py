@@ -1,0 +1,67 @@
+"""Draws a maze from above, from the simulator's own geometry. It needs neither OpenGL nor a display."""
+
+from typing import Any, cast
+
+import gymnasium as gym
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from o2o.tasks.maze import wall_mask
+
+WIDTH, CAPTION_HEIGHT = 640, 28  # pixels
+OVERSAMPLING = 2  # Pillow draws without antialiasing
+GOAL_RADIUS = 0.45  # the distance within which Gymnasium-Robotics counts the goal as reached
+FLOOR, WALL, GOAL, TRAIL, LIMB, BODY = "#f7f7f4", "#6b7078", "#009e73", "#56b4e9", "#8f3f00", "#d55e00"
+
+
+class MazeView:
+    def __init__(self, env: gym.Env) -> None:
+        self._env = cast(Any, env.unwrapped)
+        robot = getattr(self._env, "ant_env", None) or self._env.point_env
+        self._model, self._data = robot.model, robot.data
+        self._posed = mujoco.MjData(self._model)
+
+        maze = self._env.maze
+        rows, columns = len(maze.maze_map), len(maze.maze_map[0])
+        cell = 2 * (WIDTH // columns // 2) * OVERSAMPLING  # video codecs want even sizes
+        self._scale, self._centre = cell / maze.maze_size_scaling, np.array([columns, rows]) * cell / 2
+        self._maze = Image.new("RGB", (columns * cell, rows * cell + CAPTION_HEIGHT * OVERSAMPLING), FLOOR)
+        pen = ImageDraw.Draw(self._maze)
+        for row, column in np.argwhere(wall_mask(maze.maze_map)):
+            pen.rectangle([column * cell, row * cell, (column + 1) * cell, (row + 1) * cell], WALL)
+        self._font = ImageFont.load_default(16)
+        self._trail: list[tuple[float, float]] = []
+
+    def _pixel(self, position: NDArray) -> tuple[float, float]:
+        x, y = self._centre + self._scale * position[:2] * [1, -1]
+        return float(x), float(y)
+
+    def draw(self, step: int, caption: str) -> NDArray[np.uint8]:
+        # The simulator's own positions lag a substep behind, and updating them there could disturb it.
+        self._posed.qpos[:] = self._data.qpos
+        mujoco.mj_kinematics(self._model, self._posed)
+        parts = np.flatnonzero(self._model.geom_bodyid)  # the floor and the walls belong to body 0
+        self._trail = [*(self._trail if step else []), self._pixel(self._posed.geom_xpos[parts[0]])]
+
+        image = self._maze.copy()
+        pen = ImageDraw.Draw(image)
+        pen.circle(self._pixel(self._env.goal), GOAL_RADIUS * self._scale, GOAL)
+        pen.line(self._trail, TRAIL, 2 * OVERSAMPLING)
+        for part in parts[::-1]:  # the torso comes first, and is drawn on top
+            self._draw_part(pen, part)
+        image = image.reduce(OVERSAMPLING)
+        ImageDraw.Draw(image).text((8, image.height - CAPTION_HEIGHT / 2), caption, "black", self._font, "lm")
+        return np.asarray(image)
+
+    def _draw_part(self, pen: ImageDraw.ImageDraw, part: int) -> None:
+        """A sphere, or a capsule: a line along its own z axis with round ends."""
+        radius, half_length, _ = self._model.geom_size[part]
+        is_limb = self._model.geom_type[part] == mujoco.mjtGeom.mjGEOM_CAPSULE
+        reach = is_limb * half_length * self._posed.geom_xmat[part].reshape(3, 3)[:, 2]
+        ends = [self._pixel(self._posed.geom_xpos[part] + sign * reach) for sign in (-1, 1)]
+        color = LIMB if is_limb else BODY
+        pen.line(ends, color, round(2 * radius * self._scale))
+        for end in ends:
+            pen.circle(end, radius * self._scale, color)
