@@ -65,6 +65,8 @@ def write_run(path, scores=(20, 50, 80), changes=None, *, seed=0, finished=True,
         yaml.safe_dump({"format_version": FORMAT_VERSION} | settings, sort_keys=False)
     )
     (path / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    if not finished:
+        return path
     steps = settings["offline"]["steps"]
     usual = {
         "offline_score": scores[0],
@@ -74,8 +76,7 @@ def write_run(path, scores=(20, 50, 80), changes=None, *, seed=0, finished=True,
         "dataset": {"fingerprint": "aaaa"},
         "pretraining": {"steps": steps, "seed": seed} if steps else None,
     }
-    if finished:
-        (path / "summary.json").write_text(json.dumps(usual | summary))
+    (path / "summary.json").write_text(json.dumps(usual | summary))
     return path
 
 

@@ -18,10 +18,11 @@ class Group:
     settings: Settings
     runs: list[Run]  # finished, one for each seed
     unfinished: list[Run]
-    # Set by `labels.name_all`.
+    # Set by `name_groups`.
     label: str = ""  # unique within the task
     method: str = ""  # shared with the like groups of other tasks
     varied: list[str] = field(default_factory=list)  # the settings that were swept for this algorithm
+    named: Settings = field(default_factory=dict)  # those that its label shows
 
     @property
     def algorithm(self) -> str:
@@ -43,9 +44,8 @@ class Task:
     fingerprint: str | None
     has_success: bool
     groups: list[Group]
-    # Set by `labels.name_all`.
-    label: str = ""
-    protocol: Settings = field(default_factory=dict)  # that of most groups
+    label: str = ""  # set by `name_tasks`
+    protocol: Settings = field(default_factory=dict)  # that of most groups; set by `name_groups`
 
     @property
     def score_is(self) -> str:
@@ -117,23 +117,28 @@ def _completed(run: Run, finished: Sequence[Run]) -> Run:
 
 
 def _by_source(alike: list[Run]) -> list[tuple[Settings, list[Run]]]:
-    """`init_from` differs by seed, so it splits a group only where one seed came from several sources."""
+    """`init_from` differs by seed, so it splits a group only where the sources are seen to be unlike."""
     settings = alike[0].method
     if not alike[0].init_from:
         return [(settings, alike)]
-    was_varied = any(
+    one_seed_from_several = any(
         len({run.init_from for run in same_seed}) > 1 and len({run.result for run in same_seed}) > 1
         for same_seed in partition((run for run in alike if run.result), lambda run: run.seeds)
     )
-    if not was_varied:
+    if len({run.source for run in alike} - {None}) > 1:
+        parts = partition(alike, lambda run: run.source or source_pattern(run))
+    elif one_seed_from_several:
+        parts = partition(alike, source_pattern)
+    else:
         return [(settings | {"init_from": "*"}, alike)]
+    patterns = [source_pattern(runs[0]) for runs in parts]
     return [
-        (settings | {"init_from": _source_pattern(runs[0])}, runs)
-        for runs in partition(alike, _source_pattern)
+        (settings | {"init_from": pattern if patterns.count(pattern) == 1 else str(runs[0].init_from)}, runs)
+        for pattern, runs in zip(patterns, parts, strict=True)
     ]
 
 
-def _source_pattern(run: Run) -> str:
+def source_pattern(run: Run) -> str:
     """The path with a star for the seed: the number after `seed`, or else the last that equals it."""
     path, seed = run.init_from or "", run.pretraining_seed
     before = r".*seed\D?" if re.search(rf"seed\D?{seed}(?!\d)", path) else r".*(?<!\d)"

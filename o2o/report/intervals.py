@@ -1,11 +1,12 @@
 """Estimates over seeds, with 95% intervals that hold for as few as three."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 CONFIDENCE = 0.95
@@ -37,7 +38,12 @@ def mean(values: Sequence[float]) -> Estimate:
     return _with_interval(average, math.sqrt(variance / count), count)
 
 
-def _middle_half(by_task: Sequence[NDArray]) -> float:
+def mean_difference(ours: Sequence[float], theirs: Sequence[float]) -> Estimate:
+    """With the paired t interval."""
+    return mean([our - their for our, their in zip(ours, theirs, strict=True)])
+
+
+def _middle_half(by_task: Sequence[Sequence[float]]) -> float:
     values = np.concatenate(by_task)
     weights = np.concatenate([np.full(len(seeds), 1 / len(seeds) / len(by_task)) for seeds in by_task])
     order = np.argsort(values)
@@ -45,17 +51,17 @@ def _middle_half(by_task: Sequence[NDArray]) -> float:
     return float(2 * np.diff(np.clip(quantiles, 0.25, 0.75)) @ values[order])
 
 
-def interquartile_mean(by_task: Sequence[Sequence[float]]) -> Estimate:
-    """The mean of the middle half of all runs, with each task weighing the same.
+def interquartile_mean(by_task: Sequence[Mapping[Any, float]]) -> Estimate:
+    """The mean of the middle half of all runs, with each task weighing the same. Tasks map seeds to values.
 
-    The standard error is a jackknife's, leaving out one run of one task at a time. The middle half may
-    come from a single task, so the degrees of freedom are those of the task with the fewest seeds.
+    The standard error is a jackknife's. It leaves a seed out of all tasks at once, since variants of a task
+    share that seed's pretraining and luck. The middle half may rest on a few runs of one task, so the error
+    is never below the plain mean's, and the degrees of freedom are those of the task with the fewest seeds.
     """
-    arrays = [np.asarray(seeds, dtype=float) for seeds in by_task]
-    fewest = min(map(len, arrays))
-    variance = 0.0
-    for index, seeds in enumerate(arrays if fewest > 1 else []):
-        others = arrays[:index] + arrays[index + 1 :]
-        without_one = [_middle_half([*others, np.delete(seeds, out)]) for out in range(len(seeds))]
-        variance += (len(seeds) - 1) * float(np.var(without_one))
-    return _with_interval(_middle_half(arrays), math.sqrt(variance), fewest)
+    fewest = min(map(len, by_task))
+    seeds = dict.fromkeys(seed for task in by_task for seed in task) if fewest > 1 else {}
+    samples = [[[value for own, value in task.items() if own != out] for task in by_task] for out in seeds]
+    estimates = [(_middle_half(sample), fmean(map(fmean, sample))) for sample in samples]
+    variance = (len(seeds) - 1) * np.var(estimates, axis=0).max() if seeds else 0
+    value = _middle_half([list(task.values()) for task in by_task])
+    return _with_interval(value, math.sqrt(variance), fewest)

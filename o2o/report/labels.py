@@ -1,8 +1,7 @@
-"""Short names that still tell every task and every group apart."""
+"""Short names that still tell every group apart."""
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from o2o.report.groups import Group, Task, natural_order, partition
 from o2o.report.settings import PROTOCOL, UNSET, Settings, describe, differing, source_of
@@ -10,12 +9,9 @@ from o2o.report.settings import PROTOCOL, UNSET, Settings, describe, differing, 
 ALGORITHM_ORDER = ("o2o", "calql", "cql", "iql", "disc_golf", "wsrl", "rlpd", "sac")
 
 
-def name_all(tasks: Sequence[Task]) -> list[str]:
-    """Names tasks and groups, and orders the groups. Returns what the names leave unsaid."""
-    for same_name in partition(tasks, _task_name):
-        _name_tasks(same_name)
+def name_groups(tasks: Sequence[Task]) -> list[str]:
+    """Names and orders the groups. Returns what the names leave unsaid."""
     task_of = {group: task for task in tasks for group in task.groups}
-    named: dict[Group, Settings] = {}
     notes = []
     for family in partition(task_of, lambda group: (group.algorithm, group.fine_tunes)):
         varied = _varied(partition(family, task_of.__getitem__))
@@ -24,15 +20,16 @@ def name_all(tasks: Sequence[Task]) -> list[str]:
             notes.append(f"Unless named, {family[0].algorithm} has {describe(usual, ', ')}.")
         for group in family:
             group.varied = varied
-            named[group] = {
+            group.named = {
                 key: value
                 for key in varied
                 if (value := group.settings.get(key, UNSET)) != usual.get(key) and not _is_implied(group, key)
             }
     for task in tasks:
-        task.groups.sort(key=lambda group: _order(group, named[group]))
+        _name_sources(task.groups)
+        task.groups.sort(key=_order)
         task.protocol = _usual_protocol(task.groups)
-    _name_groups(task_of, named)
+    _label(task_of)
     return notes
 
 
@@ -40,28 +37,6 @@ def methods(tasks: Sequence[Task]) -> list[str]:
     """In the order of the tables' rows."""
     groups = [group for task in sorted(tasks, key=lambda task: -len(task.groups)) for group in task.groups]
     return list(dict.fromkeys(group.method for group in sorted(groups, key=_algorithm_order)))
-
-
-def _task_name(task: Task) -> str:
-    name = task.settings["task.name"]
-    return task.settings.get("task.env_id", PurePath(task.dataset).name) if name == "custom" else name
-
-
-def _name_tasks(tasks: Sequence[Task]) -> None:
-    keys = differing([task.settings for task in tasks])
-    for task in tasks:
-        values = {key: task.settings[key] for key in keys if key in task.settings}
-        named = {key: value for key, value in values.items() if not leaves_task_plain(key, value)}
-        task.label = f"{_task_name(task)} {describe(named)}".strip()
-    for alike in partition(tasks, lambda task: task.label):
-        names = [PurePath(task.dataset).name for task in alike]
-        for task, name in zip(alike, names, strict=True):
-            if len(alike) > 1:
-                task.label += f" data={name if names.count(name) == 1 else task.fingerprint or task.dataset}"
-
-
-def leaves_task_plain(key: str, value: str) -> bool:
-    return key.startswith("task.change.") and value in ("[]", "1")
 
 
 def _varied(by_task: list[list[Group]]) -> list[str]:
@@ -76,6 +51,7 @@ def _varied(by_task: list[list[Group]]) -> list[str]:
             values = {key: [settings.get(key) for settings in all_settings] for key in keys}
             typed = [values[key] for key in keys if not source_of(key)]
             varied |= dict.fromkeys(key for key in keys if not (source_of(key) and values[key] in typed))
+    varied.pop("init_from", None)
     ratios = {group.settings.get("replay.offline_ratio") for groups in by_task for group in groups}
     if "replay.mode" in varied and len(ratios - {None}) < 2:
         varied.pop("replay.offline_ratio", None)
@@ -86,7 +62,15 @@ def _is_implied(group: Group, key: str) -> bool:
     value = group.settings.get(key)
     if source := source_of(key):
         return value == group.settings.get(source)
-    return value is None and key in ("replay.offline_ratio", "init_from")
+    return value is None and key == "replay.offline_ratio"
+
+
+def _name_sources(groups: Sequence[Group]) -> None:
+    """`init_from` is mostly a way to save time, so it is named only where nothing else differs."""
+    for twins in partition(groups, lambda g: (g.algorithm, g.fine_tunes, frozenset(g.named.items()))):
+        for group in twins:
+            if len(twins) > 1 and "init_from" in group.settings:
+                group.named["init_from"] = group.settings["init_from"]
 
 
 def _usual_values(family: Sequence[Group], varied: Sequence[str]) -> Settings:
@@ -105,8 +89,8 @@ def _algorithm_order(group: Group) -> tuple[int, str]:
     return ALGORITHM_ORDER.index(group.algorithm) if known else len(ALGORITHM_ORDER), group.algorithm
 
 
-def _order(group: Group, named: Settings) -> tuple[object, ...]:
-    values = [(key, natural_order(value)) for key, value in named.items()]
+def _order(group: Group) -> tuple[object, ...]:
+    values = [(key, natural_order(value)) for key, value in group.named.items()]
     return _algorithm_order(group), not group.fine_tunes, values
 
 
@@ -122,14 +106,18 @@ def _usual_protocol(groups: Sequence[Group]) -> Settings:
     return {key: count.most_common(1)[0][0] for key, count in counts.items() if count}
 
 
-def _name_groups(task_of: dict[Group, Task], named: dict[Group, Settings]) -> None:
+def _label(task_of: dict[Group, Task]) -> None:
+    some_fine_tune = any(group.fine_tunes for group in task_of)
+
     def name(group: Group, departures: Settings) -> str:
-        protocol = f"({describe(departures, ', ')})" if departures else ""
-        return " ".join(filter(None, [group.algorithm, describe(named[group]), protocol]))
+        remarks = ["offline only" * (some_fine_tune and not group.fine_tunes), describe(departures, ", ")]
+        protocol = f"({', '.join(filter(None, remarks))})" if any(remarks) else ""
+        return " ".join(filter(None, [group.algorithm, describe(group.named), protocol]))
 
     def departures(group: Group) -> Settings:
         usual = task_of[group].protocol
-        return {k: v for k, v in _protocol(group).items() if v != usual.get(k) and k not in named[group]}
+        said = [*group.named, *([] if group.fine_tunes else ["online.steps", "eval.every"])]
+        return {k: v for k, v in _protocol(group).items() if v != usual.get(k) and k not in said}
 
     for across_tasks in partition(task_of, lambda group: (name(group, {}), group.fine_tunes)):
         by_task = {

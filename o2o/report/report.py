@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from o2o.errors import check_choice
 from o2o.report import formats
 from o2o.report.groups import Task, group_runs
-from o2o.report.labels import name_all
+from o2o.report.labels import name_groups
 from o2o.report.output import check_free, replace_report
-from o2o.report.provenance import cautions, run_records, unnamed_changes
+from o2o.report.provenance import cautions, run_records
 from o2o.report.rows import Row
 from o2o.report.runs import find_runs
 from o2o.report.tables import Table, make_tables
+from o2o.report.task_names import name_tasks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 Folders = str | Path | Sequence[str | Path]
 PAGE = "index.html"
+PRINTED = ("results", "paired", "iqm")
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Report:
         return self.plots[name].draw()
 
     def __str__(self) -> str:
-        shown = [table for table in self.tables.values() if table.rows]
+        shown = [table for table in self.tables.values() if table.name in PRINTED]
         said: set[str] = set()
         blocks = []
         for table in shown:
@@ -90,7 +92,7 @@ def read_report(dirs: Folders) -> Report:
     folders = [Path(folder).expanduser() for folder in ([dirs] if isinstance(dirs, str | Path) else dirs)]
     runs, unreadable = find_runs(folders)
     tasks, repeats = group_runs(runs)
-    notes = [*name_all(tasks), *unnamed_changes(tasks)]
+    notes = [*name_groups(tasks), *name_tasks(tasks)]
     tables = {table.name: table for table in make_tables(tasks, notes)}
     return Report(tasks, tables, [*unreadable, *repeats, *cautions(tasks)])
 

@@ -10,7 +10,8 @@ from o2o.report.labels import methods
 from o2o.report.runs import Run
 
 BASELINE = "calql"
-MEASURES = ("offline", "final", "regret", "length")
+PRETRAINED = "offline"
+MEASURES = ("offline", "final", "regret", "offline_length", "length")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,7 @@ class Row:
     offline: Estimate | None = None
     final: Estimate | None = None
     regret: Estimate | None = None
+    offline_length: Estimate | None = None
     length: Estimate | None = None
 
 
@@ -32,6 +34,10 @@ def measured(runs: Sequence[Run], measure: str) -> list[float]:
     """One value for each run, or none where the measure doesn't apply."""
     values = [getattr(run.result, measure) for run in runs]
     return [] if None in values else values
+
+
+def _by_seed(runs: Sequence[Run], measure: str) -> dict[tuple[int, int], float]:
+    return dict(zip((run.seeds for run in runs), measured(runs, measure), strict=False))
 
 
 def result_row(task: Task, group: Group) -> Row:
@@ -65,7 +71,7 @@ def paired_rows(task: Task) -> Iterator[Row]:
         for measure in MEASURES:
             ours, theirs = measured(own, measure), measured([partners[run.seeds] for run in own], measure)
             if ours and theirs and (same_span or measure != "regret"):
-                differences[measure] = intervals.mean([a - b for a, b in zip(ours, theirs, strict=True)])
+                differences[measure] = intervals.mean_difference(ours, theirs)
         yield Row(
             task=task.label,
             method=group.label,
@@ -76,6 +82,26 @@ def paired_rows(task: Task) -> Iterator[Row]:
             shares_pretraining=len({run.pretraining_seed for run in own}) < len(own),
             **differences,
         )
+
+
+def gain_rows(task: Task) -> Iterator[Row]:
+    """What fine-tuning added to each run's own pretraining."""
+    for group in task.groups:
+        if group.fine_tunes and measured(group.runs, "offline"):
+            final, length = (
+                intervals.mean_difference(measured(group.runs, after), measured(group.runs, before))
+                for after, before in (("final", "offline"), ("length", "offline_length"))
+            )
+            yield Row(
+                task=task.label,
+                method=group.label,
+                score_is=task.score_is,
+                baseline=PRETRAINED,
+                seeds=len(group.runs),
+                shares_pretraining=group.shares_pretraining,
+                final=final,
+                length=length,
+            )
 
 
 def on_one_scale(tasks: Sequence[Task]) -> list[Task]:
@@ -90,7 +116,7 @@ def aggregate_rows(tasks: Sequence[Task]) -> Iterator[Row]:
         groups = [group for task in scored for group in task.groups if group.method == method and group.runs]
         if len(groups) < len(scored):
             continue
-        values = {m: [measured(group.runs, m) for group in groups] for m in ("offline", "final", "regret")}
+        values = {m: [_by_seed(group.runs, m) for group in groups] for m in ("offline", "final", "regret")}
         yield Row(
             task=f"IQM of {len(scored)} tasks",
             method=method,

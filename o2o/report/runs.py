@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from o2o.errors import O2OError
-from o2o.report.settings import Settings, comparable
+from o2o.report.settings import Settings, comparable, is_under
 from o2o.training.run_folder import RunFolder
 
 
@@ -20,6 +20,7 @@ class Result:
     offline: float | None  # None without pretraining
     final: float
     regret: float | None
+    offline_length: float | None
     length: float
 
 
@@ -29,6 +30,7 @@ class Run:
     seed: int
     pretraining_seed: int  # the run's own seed, unless it took another run's pretraining
     init_from: str | None
+    source: frozenset[tuple[str, str]] | None  # how that run was pretrained, if its folder is still there
     task: Settings
     method: Settings
     dataset: str
@@ -123,11 +125,22 @@ def _read(path: Path) -> Run | None:
         seed=int(config["seed"]),
         pretraining_seed=int(pretraining.get("seed", config["seed"])),
         init_from=str(init_from) if init_from else None,
+        source=_pretraining_settings(Path(str(init_from))) if init_from else None,
         task=task,
         method=method,
         metrics=metrics,
         **facts,
     )
+
+
+def _pretraining_settings(run_dir: Path) -> frozenset[tuple[str, str]] | None:
+    try:
+        config = RunFolder(run_dir.expanduser()).settings()
+    except (O2OError, OSError, RuntimeError):
+        return None
+    if config.get("init_from"):  # its own offline settings were never used
+        return None
+    return frozenset(item for item in comparable(config)[1].items() if is_under(item[0], ["algo.offline"]))
 
 
 def _read_metrics(path: Path, *, finished: bool) -> list[dict[str, Any]]:
@@ -154,12 +167,14 @@ def _result(summary: dict[str, Any], metrics: list[dict[str, Any]]) -> Result:
             raise ValueError(f"{key} is {summary[key]!r}")
         return float(summary[key])
 
-    lengths = [line["eval/length"] for line in metrics if "eval/length" in line]
-    if not lengths:
-        raise ValueError("metrics.jsonl holds no evaluation")
+    evaluations = [line for line in metrics if "eval/length" in line]
+    before = [line for line in evaluations if line["phase"] == "offline" or line["step"] == 0]
+    if not before:
+        raise ValueError("metrics.jsonl holds no evaluation from before fine-tuning")
     return Result(
         offline=number("offline_score") if summary["pretraining"] else None,
         final=number("final_score"),
         regret=None if summary["regret"] is None else number("regret"),
-        length=float(lengths[-1]),
+        offline_length=float(before[-1]["eval/length"]) if summary["pretraining"] else None,
+        length=float(evaluations[-1]["eval/length"]),
     )

@@ -7,7 +7,18 @@ from dataclasses import dataclass, field
 from o2o.report.groups import Task
 from o2o.report.intervals import Estimate
 from o2o.report.labels import methods
-from o2o.report.rows import BASELINE, MEASURES, Row, aggregate_rows, on_one_scale, paired_rows, result_row
+from o2o.report.provenance import differences_across_tasks
+from o2o.report.rows import (
+    BASELINE,
+    MEASURES,
+    PRETRAINED,
+    Row,
+    aggregate_rows,
+    gain_rows,
+    on_one_scale,
+    paired_rows,
+    result_row,
+)
 from o2o.report.settings import describe
 
 MISSING, TIED, DEPENDENT = "–", "†", "‡"
@@ -37,7 +48,7 @@ class Table:
 
 def make_tables(tasks: Sequence[Task], notes: Sequence[str]) -> list[Table]:
     """`notes` complete the names of the methods, so every table carries them."""
-    tables = [_results(tasks), _paired(tasks), _aggregate(tasks), *_overviews(tasks)]
+    tables = [_results(tasks), *_overviews(tasks), _paired(tasks), _gains(tasks), _aggregate(tasks)]
     for table in tables:
         cells = "".join(cell for section in table.sections for line in section.lines for cell in line[1:])
         table.notes.extend([*(f"{mark} {text}" for mark, text in MARKS.items() if mark in cells), *notes])
@@ -53,8 +64,8 @@ def _results(tasks: Sequence[Task]) -> Table:
     return Table(
         name="results",
         title="Offline to online",
-        columns=["method", "seeds", "offline", "→ final", "regret", "length"],
-        sections=[_section(task, each) for task, each in by_task.items()],
+        columns=["method", "seeds", "offline", "→ final", "regret", "offline length", "→ final"],
+        sections=[_section(task, each, MEASURES) for task, each in by_task.items()],
         notes=[" ".join(filter(None, notes))],
         rows=rows,
     )
@@ -62,11 +73,12 @@ def _results(tasks: Sequence[Task]) -> Table:
 
 def _paired(tasks: Sequence[Task]) -> Table:
     by_task = {task: rows for task in tasks if (rows := list(paired_rows(task)))}
+    measures = ("offline", "final", "regret", "length")
     return Table(
         name="paired",
         title=f"Differences from {BASELINE}",
         columns=["method", "pairs", "Δ offline", "Δ final", "Δ regret", "Δ length"],
-        sections=[_section(task, rows) for task, rows in by_task.items()],
+        sections=[_section(task, rows, measures) for task, rows in by_task.items()],
         notes=[
             f"Mean ± 95% interval (Student's t) of the method less {BASELINE} on the same seed, with no "
             "correction for the number of comparisons. Regrets are compared only over the same steps."
@@ -75,10 +87,25 @@ def _paired(tasks: Sequence[Task]) -> Table:
     )
 
 
+def _gains(tasks: Sequence[Task]) -> Table:
+    """With one seed, the first table says as much."""
+    by_task = {task: list(gain_rows(task)) for task in tasks}
+    by_task = {task: rows for task, rows in by_task.items() if any(row.seeds > 1 for row in rows)}
+    return Table(
+        name="gains",
+        title="What fine-tuning added",
+        columns=["method", "seeds", "Δ score", "Δ length"],
+        sections=[_section(task, rows, ("final", "length")) for task, rows in by_task.items()],
+        notes=["Mean ± 95% interval (Student's t) of each run's final evaluation less its offline one."],
+        rows=[row for rows in by_task.values() for row in rows],
+    )
+
+
 def _aggregate(tasks: Sequence[Task]) -> Table:
     rows = list(aggregate_rows(tasks))
     scored = on_one_scale(tasks)
-    notes = ["Interquartile mean ± 95% interval (a jackknife within tasks, with Student's t)."]
+    notes = ["Interquartile mean ± 95% interval (a jackknife over seeds, with Student's t)."]
+    notes += differences_across_tasks(scored)
     if absent := [method for method in methods(scored) if method not in {row.method for row in rows}]:
         notes.append(f"Left out for lack of a task: {'; '.join(absent)}.")
     lines = [[row.method, _seeds(row), *(_cell(row, m) for m in MEASURES[:3])] for row in rows]
@@ -95,37 +122,49 @@ def _aggregate(tasks: Sequence[Task]) -> Table:
 def _overviews(tasks: Sequence[Task]) -> Iterator[Table]:
     """A paper's layout: a line for each method, and a column for each task."""
     rows = {(group.method, task): result_row(task, group) for task in tasks for group in task.groups}
-    counts = {_seeds(row) for row in rows.values()}
+    counts = {task: {_seeds(row) for (_, on), row in rows.items() if on is task} for task in tasks}
+    uneven = any(len(each) > 1 for each in counts.values())
 
-    def cell(row: Row | None, measure: str) -> str:
+    def cell(row: Row | None, before: str, measure: str) -> str:
         if row is None:
             return ""
-        offline = f"{row.offline.value:z.{_decimals(row, 'offline')}f} → " if row.offline else ""
-        seeds = f" ({_seeds(row)})" if len(counts) > 1 else DEPENDENT * row.shares_pretraining
-        return offline * (measure == "final") + _cell(row, measure) + seeds
+        start = getattr(row, before) if before else None
+        offline = f"{start.value:z.{_decimals(row, before)}f} → " if start else ""
+        seeds = f" ({_seeds(row)})" if uneven else DEPENDENT * row.shares_pretraining
+        return offline + _cell(row, measure) + seeds
 
-    for name, title, measure in (
-        ("scores", "Offline → final score", "final"),
-        ("regrets", "Regret", "regret"),
+    by_column = [min(each).replace(DEPENDENT, "") for each in counts.values()]
+    seeds = f"{', '.join(by_column)}, by column" if len(set(by_column)) > 1 else by_column[0]
+
+    for name, title, before, measure in (
+        ("scores", "Offline → final score", "offline", "final"),
+        ("regrets", "Regret", "", "regret"),
+        ("lengths", "Offline → final episode length", "offline_length", "length"),
     ):
         if len(tasks) > 1 and any(getattr(row, measure) for row in rows.values()):
-            lines = [[m, *(cell(rows.get((m, task)), measure) for task in tasks)] for m in methods(tasks)]
-            seeds = "as in brackets" if len(counts) > 1 else min(counts)
+            lines = [
+                [m, *(cell(rows.get((m, task)), before, measure) for task in tasks)] for m in methods(tasks)
+            ]
             yield Table(
                 name=name,
                 title=f"{title} by task",
                 columns=["method", *(task.label + " (return)" * (not task.has_success) for task in tasks)],
                 sections=[Section("", "", lines)],
-                notes=[f"Mean ± 95% interval (Student's t). Seeds: {seeds}."],
+                notes=[
+                    f"Mean ± 95% interval (Student's t). Seeds: {'as in brackets' if uneven else seeds}.",
+                    *differences_across_tasks(tasks),
+                ],
             )
 
 
-def _section(task: Task, rows: Sequence[Row]) -> Section:
+def _section(task: Task, rows: Sequence[Row], measures: Sequence[str]) -> Section:
     def name(row: Row) -> str:
-        return row.method if row.baseline in (None, BASELINE) else f"{row.method} vs {row.baseline}"
+        return (
+            row.method if row.baseline in (None, BASELINE, PRETRAINED) else f"{row.method} vs {row.baseline}"
+        )
 
     score = ("success in %; " if task.has_success else "return; ") * any(row.seeds for row in rows)
-    lines = [[name(row), _seeds(row), *(_cell(row, measure) for measure in MEASURES)] for row in rows]
+    lines = [[name(row), _seeds(row), *(_cell(row, measure) for measure in measures)] for row in rows]
     return Section(task.label, score + describe(task.protocol, ", "), lines)
 
 
@@ -135,7 +174,7 @@ def _seeds(row: Row) -> str:
 
 
 def _decimals(row: Row, measure: str) -> int:
-    if row.score_is == "success" or measure in ("regret", "length"):
+    if row.score_is == "success" or measure not in ("offline", "final"):
         return 3 if measure == "regret" else 1
     estimate: Estimate = getattr(row, measure)  # a return, which may be of any size
     size = max(abs(estimate.value), estimate.half_width or 0)

@@ -13,15 +13,27 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from o2o.report import intervals
-from o2o.report.figures.plot import Plot, add_legend, line_style, measure_by_task, panels, wrapped
+from o2o.report.figures.plot import (
+    BASELINE_STYLE,
+    Plot,
+    add_legend,
+    line_style,
+    measure_by_task,
+    panels,
+    wrapped,
+)
 from o2o.report.groups import Group, Task
 from o2o.report.labels import methods
 from o2o.report.rows import BASELINE
 from o2o.report.runs import Run
 
+Shown = dict[Task, list[Group]]
+
 CROWDED = 4  # with more methods than this, bands hide each other
 MOST_MARKERS = 12
 BANDS = "Lines are means over finished seeds, unsmoothed, and bands their 95% intervals (Student's t)."
+TRUST = "Both are over the training batches, and σ is the members' standard deviation of Q (critic/std). "
+ONE_SEED: dict[str, Any] = {"linewidth": 0.5, "alpha": 0.7}
 UNFINISHED: dict[str, Any] = {"linestyle": ":", "linewidth": 1, "marker": ".", "markersize": 2}
 
 
@@ -52,45 +64,36 @@ SIGMA = Quantity("online", "critic/std", "ensemble σ", lowest=0)
 
 
 def curve_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
-    styles = {method: line_style(index) for index, method in enumerate(methods(tasks))}
+    # The algorithms come before their ablations, so that adding one leaves their colours as they were.
+    by_rank = sorted(methods(tasks), key=lambda method: " " in method)
+    styles = {method: line_style(by_rank.index(method)) for method in methods(tasks)}
 
     def plot(
-        name: str, title: str, quantities: Sequence[Quantity], needs: Quantity | None = None
-    ) -> Iterator[Plot]:
-        shown = {
-            task: groups
-            for task in tasks
-            if (
-                groups := [
-                    g
-                    for g in task.groups
-                    if any(_has(task, g, q) for q in ([needs] if needs else quantities))
-                ]
-            )
-        }
-        quantities = [q for q in quantities if any(_has(task, g, q) for task in shown for g in shown[task])]
-        if shown:
-            yield Plot(
-                name=name,
-                title=title,
-                caption=_caption(shown),
-                painter=partial(_draw, shown, quantities, styles),
-            )
+        name: str, title: str, shown: Shown, quantities: Sequence[Quantity], lead: str = ""
+    ) -> list[Plot]:
+        present = [quantity for quantity in quantities if _having([quantity], list(shown))]
+        painter = partial(_draw, shown, present, styles)
+        return (
+            [Plot(name=name, title=title, caption=lead + _caption(shown), painter=painter)] if shown else []
+        )
 
-    yield from plot("curves", "Learning curves", [PRETRAINING] * (len(tasks) == 1) + [SCORE, LENGTH])
-    learners = {task: [group for group in task.groups if _has(task, group, SCORE)] for task in tasks}
-    if max(map(len, learners.values())) > CROWDED:
+    learning = [PRETRAINING, SCORE, LENGTH] if len(tasks) == 1 else [SCORE, LENGTH]
+    yield from plot("curves", "Learning curves", _having(learning, tasks), learning)
+    learners = _having([SCORE], tasks)
+    if any(len(groups) > CROWDED for groups in learners.values()):
+        painter = partial(_draw_apart, learners, styles)
         yield Plot(
-            name="curves-by-method",
-            title="Each method alone",
-            caption=f"{BANDS} Thin lines are single seeds, and the dashed line is the mean of {BASELINE}.",
-            painter=partial(
-                _draw_apart, {task: groups for task, groups in learners.items() if groups}, styles
-            ),
+            name="curves-by-method", title="Each method alone", caption=_caption(learners), painter=painter
         )
     if len(tasks) > 1:
-        yield from plot("pretraining", "Pretraining", [PRETRAINING])
-    yield from plot("trust", "Trust during fine-tuning", [TRUSTED, SIGMA], needs=TRUSTED)
+        yield from plot("pretraining", "Pretraining", _having([PRETRAINING], tasks), [PRETRAINING])
+    yield from plot("trust", "Trust during fine-tuning", _having([TRUSTED], tasks), [TRUSTED, SIGMA], TRUST)
+
+
+def _having(quantities: Sequence[Quantity], tasks: Sequence[Task]) -> Shown:
+    """The groups that recorded any of `quantities`."""
+    shown = {task: [g for g in task.groups if any(_has(task, g, q) for q in quantities)] for task in tasks}
+    return {task: groups for task, groups in shown.items() if groups}
 
 
 def _has(task: Task, group: Group, quantity: Quantity) -> bool:
@@ -98,11 +101,15 @@ def _has(task: Task, group: Group, quantity: Quantity) -> bool:
     return drawn and bool(quantity.on(task).curves(group.runs + group.unfinished))
 
 
-def _caption(shown: dict[Task, list[Group]]) -> str:
+def _caption(shown: Shown) -> str:
     groups = [group for each in shown.values() for group in each]
     if all(len(group.runs) < 2 for group in groups):
         return "Each line is one seed, unsmoothed."
-    return f"{BANDS} There is no band where the seeds agree exactly."
+    shared = dict.fromkeys(group.method for group in groups if group.shares_pretraining)
+    caveat = (
+        f" Seeds share a pretraining, and are not independent, in: {'; '.join(shared)}." if shared else ""
+    )
+    return f"{BANDS} There is no band where the seeds agree exactly.{caveat}"
 
 
 def mean_curve(curves: Sequence[dict[int, float]]) -> tuple[list[int], np.ndarray, np.ndarray]:
@@ -142,9 +149,7 @@ def _finish(axes: Axes, quantity: Quantity) -> None:
         axes.set_ylim(quantity.lowest, max(1.06 * axes.dataLim.y1, 1e-9))
 
 
-def _draw(
-    shown: dict[Task, list[Group]], quantities: Sequence[Quantity], styles: dict[str, dict[str, Any]]
-) -> Figure:
+def _draw(shown: Shown, quantities: Sequence[Quantity], styles: dict[str, dict[str, Any]]) -> Figure:
     figure, grid = measure_by_task(len(quantities), len(shown))
     for row, quantity in zip(grid, quantities, strict=True):
         for axes, (task, groups) in zip(row, shown.items(), strict=True):
@@ -166,11 +171,13 @@ def _draw(
     return figure
 
 
-def _draw_apart(shown: dict[Task, list[Group]], styles: dict[str, dict[str, Any]]) -> Figure:
+def _draw_apart(shown: Shown, styles: dict[str, dict[str, Any]]) -> Figure:
     """A row for each method and a column for each task; with one task, a grid of methods."""
     rows = [method for method in styles if any(g.method == method for each in shown.values() for g in each)]
     columns = len(shown) if len(shown) > 1 else 3
-    figure, grid = panels(-(-len(rows) * len(shown) // columns), columns, height=1.55)
+    figure, grid = panels(-(-len(rows) * len(shown) // columns), columns, height=1.45)
+    handles = {"mean, with its 95% interval": Line2D([], [], color="0.2")}
+    handles["one seed"] = Line2D([], [], color="0.2", **ONE_SEED)
     unused = set(grid.flat)
     for column, (task, groups) in enumerate(shown.items()):
         quantity = SCORE.on(task)
@@ -178,12 +185,15 @@ def _draw_apart(shown: dict[Task, list[Group]], styles: dict[str, dict[str, Any]
         for axes, group in zip(own, groups, strict=True):
             style = styles[group.method]
             for curve in quantity.curves(group.runs):
-                axes.plot(list(curve), list(curve.values()), color=style["color"], linewidth=0.5, alpha=0.7)
-            _draw_group(axes, quantity, group, style, 0.18)
+                axes.plot(list(curve), list(curve.values()), color=style["color"], **ONE_SEED)
+            _draw_group(axes, quantity, group, style | {"marker": "", "linestyle": "-"}, 0.18)
+            if group.unfinished:
+                handles["an unfinished run"] = Line2D([], [], color="0.3", **UNFINISHED)
             baseline = task.closest_of(BASELINE, to=group)
             if baseline and baseline is not group and (curves := quantity.curves(baseline.runs)):
-                axes.plot(*mean_curve(curves)[:2], color="0.35", linestyle="--", linewidth=1)
-            axes.set_title(wrapped(f"{group.label} on {task.label}", 42), fontsize=8)
+                (handles[f"{BASELINE}, mean"],) = axes.plot(*mean_curve(curves)[:2], **BASELINE_STYLE)
+            heading = f"{wrapped(task.label)}\n" if axes is own[0] and len(shown) > 1 else ""
+            axes.set_title(heading + wrapped(group.label))
         extent = np.concatenate([axes.dataLim.get_points() for axes in own])
         for axes in own:
             axes.update_datalim(extent)  # one scale for the task
@@ -194,4 +204,7 @@ def _draw_apart(shown: dict[Task, list[Group]], styles: dict[str, dict[str, Any]
         unused -= set(own)
     for axes in unused:
         axes.remove()
+    if len(shown) == 1:
+        figure.suptitle(wrapped(next(iter(shown)).label, 70), fontsize=9)
+    add_legend(figure, handles)
     return figure

@@ -26,7 +26,7 @@ QUANTITIES = {
     "reference": ("reference value", "viridis"),
     "error": ("reference − return", "coolwarm"),
     "sigma": ("σ of the check", "plasma"),
-    "trusted": ("share trusted", "cividis"),
+    "trusted": ("share trusted", "viridis"),  # no grey, which is wall
 }
 CAPTION = (
     "Means over the states that each evaluation visited: white was not visited, grey is wall, and the star "
@@ -43,9 +43,8 @@ def map_plots(tasks: Sequence[Task], warnings: list[str]) -> Iterator[Plot]:
             for run in group.runs + group.unfinished:
                 if snapshots := _read_some(run, warnings):
                     names.append(file_name(f"maps-{task.label}-{group.label}", names))
-                    title = f"{group.label} on {task.label}, seed {run.seed}" + ", unfinished" * (
-                        not run.result
-                    )
+                    unfinished = "" if run.result else ", unfinished"
+                    title = f"{group.label} on {task.label}, seed {run.seed}{unfinished}"
                     yield Plot(
                         name=names[-1],
                         title=f"Maps: {title}",

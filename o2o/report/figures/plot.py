@@ -22,6 +22,7 @@ DOTS_PER_INCH = 150
 # Okabe and Ito's colours and three of Tol's, which colour-blind readers can tell apart.
 COLORS = ("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999933", "#882255")
 MARKERS = "osD^vPX<>"
+BASELINE_STYLE: dict[str, Any] = {"color": "0.35", "linestyle": "--", "linewidth": 1}
 STYLE = {
     "font.size": 8.5,
     "axes.titlesize": 9,

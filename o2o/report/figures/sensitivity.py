@@ -9,25 +9,33 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from o2o.report import intervals
-from o2o.report.figures.plot import Plot, add_legend, file_name, line_style, measure_by_task, wrapped
+from o2o.report.figures.plot import (
+    BASELINE_STYLE,
+    Plot,
+    add_legend,
+    file_name,
+    line_style,
+    measure_by_task,
+    wrapped,
+)
 from o2o.report.groups import Group, Task, natural_order, partition
 from o2o.report.rows import BASELINE, measured
 from o2o.report.settings import UNSET, describe, short_name, source_of
 
 Sweep = dict[str, Group]  # by the setting's value
-LIMITS = {"success (%)": (0, 100), "regret": (0, 1), "episode length": (0, np.inf)}
+LIMITS = {"final success (%)": (0, 100), "regret": (0, 1), "final episode length": (0, np.inf)}
 
 
 def sensitivity_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
     names: list[str] = []
     for key in dict.fromkeys(key for task in tasks for group in task.groups for key in group.varied):
         swept = {task: sweeps for task in tasks if (sweeps := _sweeps(task, key))}
-        if swept and key != "init_from":
+        if swept:
             names.append(file_name(f"sensitivity-{short_name(key)}", names))
             yield Plot(
                 name=names[-1],
                 title=f"Sensitivity to {key}",
-                caption="Final results: means with 95% intervals (Student's t), and a small dot for each "
+                caption="Means with 95% intervals (Student's t), and a small dot for each "
                 "seed. The values are spaced evenly, not to scale.",
                 painter=partial(_draw, swept, key),
             )
@@ -37,14 +45,9 @@ def _sweeps(task: Task, key: str) -> dict[str, Sweep]:
     """By what they hold fixed."""
 
     def fixed(group: Group) -> str:
-        others = {
-            other: group.settings.get(other, UNSET)
-            for other in group.varied
-            if other != key
-            and (other, key) != ("replay.offline_ratio", "replay.mode")
-            and group.settings.get(other) != group.settings.get(source_of(other) or "")
-        }
-        return f"{group.algorithm} {describe(others)}".strip() + " (online.steps=0)" * (not group.fine_tunes)
+        follows = (key, "replay.offline_ratio") if key == "replay.mode" else (key,)
+        others = {other: value for other, value in group.named.items() if other not in follows}
+        return f"{group.algorithm} {describe(others)}".strip() + " (offline only)" * (not group.fine_tunes)
 
     candidates = [group for group in task.groups if key in group.varied and group.runs]
     return {
@@ -65,16 +68,18 @@ def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
         for axes, (task, sweeps) in zip(row, swept.items(), strict=True):
             if len(swept) > 1 and row is grid[0]:
                 axes.set_title(wrapped(task.label))
-            score = "success (%)" if task.has_success else "return"
-            axes.set_ylabel({"final": score, "regret": "regret", "length": "episode length"}[measure])
+            score = "final success (%)" if task.has_success else "final return"
+            axes.set_ylabel({"final": score, "regret": "regret", "length": "final episode length"}[measure])
             axes.set_xlabel(wrapped(key))
             _draw_panel(axes, sweeps, measure, names)
             first = next(iter(next(iter(sweeps.values())).values()))
             baseline = task.closest_of(BASELINE, to=first)
             if baseline and baseline not in groups and (values := measured(baseline.runs, measure)):
                 handles[f"{baseline.method}, mean"] = axes.axhline(
-                    intervals.mean(values).value, color="0.35", linestyle="--", linewidth=1
+                    intervals.mean(values).value, **BASELINE_STYLE
                 )
+            if measure == "regret":
+                axes.set_ylim(bottom=-0.04 * max(axes.dataLim.y1, 0.01))
     if len(swept) == 1:
         figure.suptitle(wrapped(next(iter(swept)).label, 70), fontsize=9)
     add_legend(figure, handles)
