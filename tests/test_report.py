@@ -138,6 +138,8 @@ def test_the_interquartile_mean_pools_success_for_methods_that_ran_everywhere():
     assert "Settings that differ from task to task: penalty.weight." in table.notes
     assert read().tables["scores"].columns[1:] == ["Hopper-v5 (return)", "pointmaze-umaze", "pointmaze-large"]
     assert "Seeds: 2, 3, 3, by column." in read().tables["scores"].notes[0]
+    write_seeds("e", [4], {"algo.name": "cql"})
+    assert [line[2] for line in lines("scores")][1:] == ["20.0 → 2.0 ± 2.5", "20.0 → 4.0 (1)"]
 
 
 def write_borrowers(name, source, finals=(70, 80, 90), changes=None):

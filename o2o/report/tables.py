@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import mode
 
 from o2o.report.groups import Task
 from o2o.report.intervals import Estimate
@@ -122,19 +123,20 @@ def _aggregate(tasks: Sequence[Task]) -> Table:
 def _overviews(tasks: Sequence[Task]) -> Iterator[Table]:
     """A paper's layout: a line for each method, and a column for each task."""
     rows = {(group.method, task): result_row(task, group) for task in tasks for group in task.groups}
-    counts = {task: {_seeds(row) for (_, on), row in rows.items() if on is task} for task in tasks}
-    uneven = any(len(each) > 1 for each in counts.values())
+    by_column = {task: [row.seeds for (_, on), row in rows.items() if on is task] for task in tasks}
+    usual = {task: mode(counts) for task, counts in by_column.items()}
+    unusual = {key for key, row in rows.items() if row.unfinished or row.seeds != usual[key[1]]}
+    counts = list(map(str, usual.values()))
+    seeds = f"{', '.join(counts)}, by column" if len(set(counts)) > 1 else counts[0]
+    seeds += ", or as in brackets" * bool(unusual)
 
-    def cell(row: Row | None, before: str, measure: str) -> str:
-        if row is None:
+    def cell(method: str, task: Task, before: str, measure: str) -> str:
+        if (row := rows.get((method, task))) is None:
             return ""
         start = getattr(row, before) if before else None
         offline = f"{start.value:z.{_decimals(row, before)}f} → " if start else ""
-        seeds = f" ({_seeds(row)})" if uneven else DEPENDENT * row.shares_pretraining
-        return offline + _cell(row, measure) + seeds
-
-    by_column = [min(each).replace(DEPENDENT, "") for each in counts.values()]
-    seeds = f"{', '.join(by_column)}, by column" if len(set(by_column)) > 1 else by_column[0]
+        remark = f" ({_seeds(row)})" if (method, task) in unusual else DEPENDENT * row.shares_pretraining
+        return offline + _cell(row, measure) + remark
 
     for name, title, before, measure in (
         ("scores", "Offline → final score", "offline", "final"),
@@ -142,16 +144,14 @@ def _overviews(tasks: Sequence[Task]) -> Iterator[Table]:
         ("lengths", "Offline → final episode length", "offline_length", "length"),
     ):
         if len(tasks) > 1 and any(getattr(row, measure) for row in rows.values()):
-            lines = [
-                [m, *(cell(rows.get((m, task)), before, measure) for task in tasks)] for m in methods(tasks)
-            ]
+            lines = [[m, *(cell(m, task, before, measure) for task in tasks)] for m in methods(tasks)]
             yield Table(
                 name=name,
                 title=f"{title} by task",
                 columns=["method", *(task.label + " (return)" * (not task.has_success) for task in tasks)],
                 sections=[Section("", "", lines)],
                 notes=[
-                    f"Mean ± 95% interval (Student's t). Seeds: {'as in brackets' if uneven else seeds}.",
+                    f"Mean ± 95% interval (Student's t). Seeds: {seeds}.",
                     *differences_across_tasks(tasks),
                 ],
             )

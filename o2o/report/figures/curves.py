@@ -19,6 +19,7 @@ from o2o.report.figures.plot import (
     add_legend,
     line_style,
     measure_by_task,
+    panel_title,
     panels,
     wrapped,
 )
@@ -154,7 +155,7 @@ def _draw(shown: Shown, quantities: Sequence[Quantity], styles: dict[str, dict[s
     for row, quantity in zip(grid, quantities, strict=True):
         for axes, (task, groups) in zip(row, shown.items(), strict=True):
             if len(shown) > 1 and row is grid[0]:
-                axes.set_title(wrapped(task.label))
+                axes.set_title(panel_title(task.label))
             for group in groups:
                 if _has(task, group, quantity):
                     opacity = 0.18 if len(groups) <= CROWDED else 0.07
@@ -192,7 +193,7 @@ def _draw_apart(shown: Shown, styles: dict[str, dict[str, Any]]) -> Figure:
             baseline = task.closest_of(BASELINE, to=group)
             if baseline and baseline is not group and (curves := quantity.curves(baseline.runs)):
                 (handles[f"{BASELINE}, mean"],) = axes.plot(*mean_curve(curves)[:2], **BASELINE_STYLE)
-            heading = f"{wrapped(task.label)}\n" if axes is own[0] and len(shown) > 1 else ""
+            heading = f"{panel_title(task.label)}\n" if axes is own[0] and len(shown) > 1 else ""
             axes.set_title(heading + wrapped(group.label))
         extent = np.concatenate([axes.dataLim.get_points() for axes in own])
         for axes in own:

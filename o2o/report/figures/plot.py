@@ -76,8 +76,13 @@ def file_name(text: str, taken: Collection[str]) -> str:
     )
 
 
-def wrapped(text: str, width: int = 34) -> str:
+def wrapped(text: str, width: int = 30) -> str:
     return textwrap.fill(printable(text), width, break_on_hyphens=False, max_lines=4, placeholder=" …")
+
+
+def panel_title(task_label: str) -> str:
+    """A variant goes on a line of its own."""
+    return "\n".join(map(wrapped, task_label.split(", ", 1)))
 
 
 def line_style(index: int) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from o2o.report.figures.plot import (
     file_name,
     line_style,
     measure_by_task,
+    panel_title,
     wrapped,
 )
 from o2o.report.groups import Group, Task, natural_order, partition
@@ -67,7 +68,7 @@ def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
     for row, measure in zip(grid, measures, strict=True):
         for axes, (task, sweeps) in zip(row, swept.items(), strict=True):
             if len(swept) > 1 and row is grid[0]:
-                axes.set_title(wrapped(task.label))
+                axes.set_title(panel_title(task.label))
             score = "final success (%)" if task.has_success else "final return"
             axes.set_ylabel({"final": score, "regret": "regret", "length": "final episode length"}[measure])
             axes.set_xlabel(wrapped(key))
@@ -97,7 +98,13 @@ def _draw_panel(axes: Axes, sweeps: dict[str, Sweep], measure: str, names: Seque
             if tick not in sweep or not (values := measured(sweep[tick].runs, measure)):
                 continue
             x, estimate = position + shift, intervals.mean(values)
-            axes.plot([x + 0.06] * len(values), values, ".", color=style["color"], alpha=0.5)
+            axes.plot(
+                [x + 0.03 * len(ticks) / len(sweeps)] * len(values),
+                values,
+                ".",
+                color=style["color"],
+                alpha=0.5,
+            )
             axes.plot(x, estimate.value, markersize=5, **style)
             if estimate.half_width:
                 ends = np.clip(estimate.value + estimate.half_width * np.array([-1, 1]), lowest, highest)
