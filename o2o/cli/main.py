@@ -15,6 +15,7 @@ COMMANDS = {
     "inspect": ("task=... [overrides]", "describe a dataset and check it against its environment"),
     "eval": ("RUN_DIR [overrides]", "evaluate a run's policy"),
     "report": ("DIR... [--out DIR]", "tables, curves and maps from run folders"),
+    "study": ("[-m] study=...", "run the papers' exact tabular and linear algorithms"),
 }
 
 

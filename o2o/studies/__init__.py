@@ -1,0 +1,1 @@
+"""Experiments on the exact algorithms, one to a file, and what records, draws and stores their results."""

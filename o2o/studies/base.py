@@ -1,0 +1,94 @@
+"""What the studies share: their common settings, random streams, and the recording of rounds."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import psutil
+from tqdm import tqdm
+
+from o2o.errors import O2OError, check_count, check_number
+from o2o.studies.results import Results
+
+STREAMS = ("problem", "data", "reference", "ties", "play")
+RECORDED_PER_EPISODE = 16  # about the fewest numbers that any study keeps, over all its learners
+
+Measured = dict[str, np.ndarray]  # [T] for one round, and [T, K] once recorded
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study(ABC):
+    name: ClassVar[str]
+
+    seed: int
+    trials: int
+    episodes: int
+    horizon: int
+    radius: float
+
+    def __post_init__(self) -> None:
+        check_count("seed", self.seed, at_least=0)
+        check_count("study.trials", self.trials, at_least=2)  # an interval needs two
+        check_count("study.episodes", self.episodes, at_least=2)
+        check_count("study.horizon", self.horizon)
+        check_number("study.radius", self.radius, at_least=0)
+        check_memory("trials × episodes", RECORDED_PER_EPISODE * self.trials * self.episodes)
+
+    @abstractmethod
+    def run(self) -> Results: ...
+
+    def check_offline_episodes(self, count: int) -> None:
+        check_count("study.offline_episodes", count, at_least=0)
+        check_memory("trials × horizon × offline_episodes", 3 * self.trials * self.horizon * count)
+
+    def rng(self, stream: str) -> np.random.Generator:
+        """Starts anew on each call, so learners meet the same luck and can be compared trial by trial."""
+        return np.random.default_rng([self.seed, STREAMS.index(stream)])
+
+    def record(self, learners: Mapping[str, Iterator[Measured]]) -> dict[str, Measured]:
+        """Runs each learner's rounds in turn, under one progress bar."""
+        records = {}
+        total = len(learners) * self.episodes
+        with tqdm(desc=self.name, total=total, unit="episode", smoothing=0, leave=False, disable=None) as bar:
+            for number, (label, rounds) in enumerate(learners.items(), 1):
+                bar.set_postfix_str(label)
+                if bar.disable:
+                    print(f"{self.name} {number}/{len(learners)}: {label}", flush=True)
+                columns = defaultdict(list)
+                for measured in rounds:
+                    for name, values in measured.items():
+                        columns[name].append(values)
+                    bar.update()
+                records[label] = {name: np.array(column).T for name, column in columns.items()}
+        return records
+
+
+def check_memory(settings: str, numbers: int) -> None:
+    """Refuses now what the system would kill minutes later. `numbers` is a lower bound on the floats held."""
+    memory = psutil.virtual_memory().total
+    if 8 * numbers > memory:
+        raise O2OError(
+            f"The study needs at least {8 * numbers // 10**9:,} GB for its {settings}, "
+            f"and this machine has {memory / 1e9:.1f} GB. Make it smaller."
+        )
+
+
+def check_list(name: str, values: object, *, at_least: float, at_most: float | None = None) -> None:
+    if not isinstance(values, list | tuple) or not values:
+        raise O2OError(f"{name} must be a list of numbers, such as [0.1,0.5]; got {values!r}.")
+    for value in values:
+        check_number(f"Each of {name}", value, at_least=at_least, at_most=at_most)
+    if len({f"{value:g}" for value in values}) < len(values):
+        raise O2OError(f"{name} holds a value twice: {values}.")
+
+
+def last_tenth(per_episode: np.ndarray) -> np.ndarray:
+    """Each trial's mean over the last tenth of the episodes."""
+    return per_episode[:, -max(per_episode.shape[1] // 10, 1) :].mean(axis=1)
+
+
+def running_mean(per_episode: np.ndarray) -> np.ndarray:
+    return per_episode.cumsum(axis=1) / np.arange(1, per_episode.shape[1] + 1)
