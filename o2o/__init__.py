@@ -8,6 +8,7 @@ _HOMES = {
     "collect": "o2o.cli.collect",
     "inspect": "o2o.cli.inspect",
     "evaluate": "o2o.cli.eval",
+    "study": "o2o.cli.study",
     "load_policy": "o2o.training.trained",
     "read_report": "o2o.report",
     "write_report": "o2o.report",

@@ -1,5 +1,7 @@
 """Small runs, agents and batches that several test files use."""
 
+import copy
+import functools
 import json
 import os
 import subprocess
@@ -36,8 +38,13 @@ SHORT = (
 TINY = (*SHORT, "task.collect.steps=600", "task.max_episode_steps=25")
 
 
-def settings_for(*overrides):
+@functools.cache
+def _composed(overrides):
     return compose("train", overrides)
+
+
+def settings_for(*overrides):
+    return copy.deepcopy(_composed(overrides))
 
 
 def make_agent(*overrides, phase="online", seed=0, action_size=2, value_range=(-500.0, 5.0), device=CPU):

@@ -28,8 +28,8 @@ def test_the_dockerfiles_sources_install_from_a_git_url_and_run_elsewhere():
 
     where = "from o2o.cli.config import CONFIG_DIR; print(CONFIG_DIR)"
     assert run_command(python=("-c", where), PYTHONPATH=str(site))[1].strip() == str(site / "o2o" / "configs")
-    code, output = run_command(
-        "train", *TINY, "run_dir=run", python=(site / "bin" / "o2o",), PYTHONPATH=str(site)
-    )
-    assert code == 0, output
-    assert Path("run/summary.json").exists()
+    installed = {"python": (site / "bin" / "o2o",), "PYTHONPATH": str(site)}
+    for command in (["train", "-m", *TINY, "algo=o2o,iql", "online.steps=8"], ["report", "sweeps"]):
+        code, output = run_command(*command, **installed)
+        assert code == 0, output
+    assert "iql" in Path("sweeps/report/index.html").read_text()

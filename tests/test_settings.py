@@ -56,7 +56,9 @@ def test_baselines_get_what_the_cpu_preset_adds(algo):
     ours, theirs = (
         settings_for("task=antmaze-umaze", "preset=cpu", f"algo={name}") for name in ("o2o", algo)
     )
-    assert theirs["algo"]["online"]["actor"]["cloning_weight"] == ours["algo"]["actor"]["cloning_weight"] > 0
+    shared = ["critic.hidden", "critic.output_scale", "actor.hidden", "actor.learning_rate", "batch_size"]
+    shared += [] if algo == "iql" else ["actor.cloning_weight"]  # IQL clones by its own loss
+    assert all(flatten(theirs["algo"]["online"])[key] == flatten(ours["algo"])[key] for key in shared)
     assert theirs["algo"]["standardize_observations"]
 
 
@@ -94,6 +96,14 @@ def test_auto_takes_cuda_where_there_is_one(monkeypatch, available):
         ("train +task.noise=3", "no setting task.noise"),
         ("train +algo.online.noise=3", "noise"),
         ("train algo.online.betta=3", "Did you mean algo.online.beta?"),
+        ("train algo=iql algo.penalty.weight=1", "neither agent of algo=iql reads it"),
+        ("train algo=sac algo.backup.members=3", "backup.members must be at most 2"),
+        ("train algo=iql algo.expectile=1", "expectile must be below 1"),
+        ("train task.change.open=[[0,1]]", "not an inner wall"),
+        ("train task.change.close=[[1,1]]", "walls up the goal"),
+        ("train task.change.close=[[2,3]]", "no way from the start [3, 1]"),
+        ("train task.change.close=[2,3]", "written as [row,column]"),
+        ("train task.change.actuators=0", "actuators must be above 0"),
         ("train robot=ant", "no setting robot"),
         ("train task=antmaze-umaze task.collect.noise=0.9", "Add task.dataset=generated"),
         ("train task=custom task.dataset=x.hdf5 task.env_id=./own:Env-v0", "Can't import"),

@@ -7,16 +7,17 @@ import pytest
 
 import o2o
 from tests.datasets import write_flat
-from tests.support import ROOT, final_state, read_metrics
+from tests.support import ROOT, final_state, read_metrics, refusal
 
+PENDULUM = (
+    *("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6"),
+    *("algo.critic.hidden=[4]", "algo.actor.hidden=[4]", "algo.critic.members=2", "device=cpu"),
+    *("offline.steps=5", "online.steps=8", "eval.episodes=2", "run_dir=run"),
+)
 # The overrides that wrote each folder.
 WRITTEN_BY = {
-    "run-v1": (
-        *("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6"),
-        *("algo.critic.hidden=[4]", "algo.actor.hidden=[4]", "algo.critic.members=2", "device=cpu"),
-        *("offline.steps=5", "online.steps=8", "eval.episodes=2", "run_dir=run"),
-        "algo.beta=50",  # that release's default
-    )
+    "run-v1": (*PENDULUM, "algo.beta=50", "algo.optimism=compounding"),  # that release's defaults
+    "run-v2": (*PENDULUM, "report=false"),
 }
 
 
@@ -37,3 +38,9 @@ def test_it_evaluates_seeds_a_new_run_and_extends(name):
     o2o.train(*WRITTEN_BY[name], "online.steps=10")
     assert final_state("run")["step"] == 10
     assert final_state("run")["phase"]["online_rows"][:6].equal(rows[:6])
+
+
+def test_a_run_is_not_resumed_under_a_default_that_has_changed():
+    shutil.copytree(ROOT / "tests" / "stored" / "run-v1", "run")
+    write_data()
+    assert 'algo.optimism="compounding"' in refusal("train", *PENDULUM, "algo.beta=50", "online.steps=10")

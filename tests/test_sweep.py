@@ -2,6 +2,7 @@ from pathlib import Path
 
 from o2o.cli.main import main
 from o2o.cli.sweep import job_folder, unnamed_keys
+from o2o.cli.train import SweepNotices
 from tests.support import TINY, read_metrics
 
 
@@ -29,3 +30,11 @@ def test_job_folders_are_single_distinct_names():
     names = {job_folder([f"task.dataset={path}"], []) for path in ("../a/b", "../a_b", "x" * 300, "x" * 301)}
     assert len(names) == 4
     assert all("/" not in name and len(name) < 255 for name in names)
+
+
+def test_each_job_returns_its_score_to_hydra(monkeypatch):
+    returned = []
+    monkeypatch.setattr(SweepNotices, "on_job_end", lambda *_, job_return, **__: returned.append(job_return))
+    monkeypatch.setattr("o2o.cli.train._run", lambda settings, *_: {"final_score": 7 * settings["seed"]})
+    main(["train", "-m", "seed=1,2"])
+    assert [job.return_value for job in returned] == [7, 14]

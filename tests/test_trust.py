@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 import torch
 
-from tests.support import make_agent, make_batch, same, set_constant, snapshot
+import o2o
+from tests.datasets import write_flat
+from tests.support import SHORT, make_agent, make_batch, same, set_constant, settings_for, snapshot
 
 GATES = ["target", "actor", "both"]
 AROUND_MINUS_100 = [-102.0, -100.0, -98.0]
@@ -59,13 +62,29 @@ def test_the_gate_picks_the_reference_or_optimism_where_it_acts(gate, reference,
     assert agent.actor_value(batch.observation, batch.action)[0][0].item() == pytest.approx(actor_value)
 
 
-def test_the_checked_output_decides_and_never_sees_the_reference():
-    agent, batch = make_agent("algo.critic.members=3"), make_batch()
+@pytest.mark.parametrize(("optimism", "untrusted"), [("one_step", -39), ("compounding", -98)])
+def test_the_checked_output_decides_and_never_sees_the_reference(optimism, untrusted):
+    agent, batch = make_agent("algo.critic.members=3", f"algo.optimism={optimism}"), make_batch()
     set_constant(agent.reference, [-100.0] * 3)
     set_constant(agent.target_critic, [[-102.0, -41.0], [-100.0, -40.0], [-98.0, -39.0]])
     values, metrics = agent.next_values(batch, batch.action[None])
-    assert values[:, 0, 0].tolist() == [-98, -41]
-    assert metrics["trust/fraction"] == 0
+    assert values[:, 0, 0].tolist() == [untrusted, -41]
+    assert (metrics["trust/fraction"], metrics["trust/std"]) == (0, 1)
+
+
+@pytest.mark.parametrize(("optimism", "value"), [("one_step", -17.2), ("compounding", -1)])
+def test_only_compounding_optimism_adds_sigma_at_every_backup(optimism, value):
+    """A loop that pays −1 at γ = 0.9, with members held at −1, 0 and +1 of their target, so σ = 1.
+
+    The checked output settles at (−1 − 0.9)/0.1 = −19, and one step of optimism gives −1 + 0.9·(−18).
+    Compounded, the value is (−1 + 0.9)/0.1.
+    """
+    settings = ("algo.critic.members=3", "algo.gamma=0.9", "algo.beta=0", f"algo.optimism={optimism}")
+    agent, batch, means = make_agent(*settings), make_batch(1), torch.zeros(2)
+    for _ in range(150):
+        set_constant(agent.target_critic, [(means + offset).tolist() for offset in (-1, 0, 1)])
+        means = -1 + 0.9 * agent.next_values(batch, batch.action[None])[0].flatten()
+    assert means.tolist() == pytest.approx([value, -19], abs=1e-3)
 
 
 def test_the_gated_actor_gets_a_gradient_through_the_reference():
@@ -113,3 +132,13 @@ def test_a_reward_beyond_the_datasets_widens_the_range_of_values():
     assert agent.value_range.tolist() == pytest.approx([-500, 5])
     agent.update([make_batch(reward=2)])
     assert agent.value_range.tolist() == pytest.approx([-500, 200])
+
+
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_a_custom_tasks_beta_is_a_tenth_of_the_span_of_its_returns(scale):
+    """Episodes of four steps at −1 with γ = 0.5 have returns down to −1.875."""
+    write_flat(rewards=np.full(8, -scale), terminals=np.arange(8) % 4 == 3)
+    data = ("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6")
+    summary = o2o.train(*data, *SHORT, "algo.gamma=0.5", "offline.steps=1", "online.steps=0")
+    assert summary["derived"] == {"beta": pytest.approx(0.1875 * scale)}
+    assert settings_for("task=custom", "preset=paper")["algo"]["beta"] == 50

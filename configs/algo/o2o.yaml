@@ -7,8 +7,10 @@ algo:
   name: o2o
   gate: target  # or actor, both
   check: independent  # or self
+  optimism: one_step  # or compounding
   online:
     _target_: o2o.agents.trust.TrustChecked
     beta: ${algo.beta}
     gate: ${algo.gate}
     check: ${algo.check}
+    optimism: ${algo.optimism}

@@ -61,6 +61,7 @@ class Agent(nn.Module, ABC):
         self.batch_size, self.critic_updates = batch_size, critic_updates
         self.critic_settings, self.actor_settings = critic, actor
         self._standardizes = standardize_observations
+        self.derived_settings: dict[str, float] = {}  # the values that `auto` came to, for the summary
 
         # Weights are drawn on the CPU, so that a seed gives the same start on every device.
         self._initializer = initializer = torch.Generator().manual_seed(seed)

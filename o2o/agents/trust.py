@@ -14,6 +14,7 @@ from o2o.agents.optimistic import OptimisticSAC
 from o2o.errors import check_choice, check_number
 from o2o.replay import Batch
 
+GATED, CHECKED = 0, -1  # the critic's outputs; with only one, they coincide
 AUTO_BETA_SHARE = 0.1  # the published 50 is a tenth of the span of AntMaze's returns
 UNTRAINED_REFERENCE = (
     "with no pretraining the reference is an untrained network. Set algo.beta=0 to trust none of it."
@@ -34,16 +35,21 @@ class TrustChecked(CalQL, OptimisticSAC):
     An ensemble that learns from the gated target comes to confirm the reference, however wrong it is. So
     with `check="independent"` each member has a second output, which never bootstraps through the
     reference, and the check reads that one. With `gate="actor"` no target is gated, and one output serves.
+
+    The optimistic value is the upper end of the checked interval. `optimism="compounding"` takes it from the
+    gated output instead, where σ is added again at every backup.
     """
 
-    def __init__(self, *, beta: float | str, gate: str, check: str, **settings: Any) -> None:
-        if beta == "auto":
-            beta = AUTO_BETA_SHARE * settings["problem"].return_span
+    def __init__(self, *, beta: float | str, gate: str, check: str, optimism: str, **settings: Any) -> None:
+        derived = {"beta": AUTO_BETA_SHARE * settings["problem"].return_span} if beta == "auto" else {}
+        beta = derived.get("beta", beta)
         check_number("beta", beta, at_least=0, allow_infinite=True)
         check_choice("gate", gate, ("target", "actor", "both"))
         check_choice("check", check, ("independent", "self"))
+        check_choice("optimism", optimism, ("one_step", "compounding"))
         super().__init__(critic_outputs=2 if check == "independent" and gate != "actor" else 1, **settings)
-        self.beta, self.gate = float(beta), gate
+        self.beta, self.gate, self.derived_settings = float(beta), gate, derived
+        self._optimistic_output = CHECKED if optimism == "one_step" else GATED
         self.warning_without_pretraining = UNTRAINED_REFERENCE if self.beta else None
         self.reference = copy.deepcopy(self.target_critic)
 
@@ -53,11 +59,11 @@ class TrustChecked(CalQL, OptimisticSAC):
 
     def gated_value(self, q: Tensor, ask_reference: Callable[[], Tensor]) -> tuple[Tensor, Tensor]:
         """The value [N, B] and where it is the reference's, from two ensembles' [H, E, N, B]."""
-        optimistic = losses.optimistic_value(q[0], self.value_range)
+        optimistic = losses.optimistic_value(q[self._optimistic_output], self.value_range)
         if self.beta == 0:  # nothing can be trusted, so the reference's pass is saved
             return optimistic, torch.zeros_like(optimistic, dtype=torch.bool)
         reference = ask_reference()[0].mean(0)
-        trusted = losses.is_trusted(q.detach()[-1], reference.detach(), self.beta)
+        trusted = losses.is_trusted(q.detach()[CHECKED], reference.detach(), self.beta)
         return torch.where(trusted, reference, optimistic), trusted
 
     @torch.no_grad()
@@ -65,7 +71,8 @@ class TrustChecked(CalQL, OptimisticSAC):
         """From the live ensemble, at the policy's deterministic action for unstandardised observations."""
         observation = self.standardize(observation)
         inputs = observation, self.actor(observation).mode().unsqueeze(0)
-        checked, reference = self.critic.score(*inputs)[-1, :, 0], self.reference.score(*inputs)[0, :, 0]
+        checked = self.critic.score(*inputs)[CHECKED, :, 0]
+        reference = self.reference.score(*inputs)[0, :, 0]
         trusted = losses.is_trusted(checked, reference.mean(0), self.beta)
         return Verdict(reference.mean(0), losses.mean_and_std(checked)[1], trusted)
 
@@ -76,9 +83,13 @@ class TrustChecked(CalQL, OptimisticSAC):
         value, trusted = self.gated_value(
             q, lambda: self.reference.score(batch.next_observation, next_actions)
         )
-        chosen = trusted.gather(0, value.argmax(0, keepdim=True))
+        chosen = value.argmax(0, keepdim=True)
+        metrics = {
+            "trust/fraction": trusted.gather(0, chosen).float().mean(),
+            "trust/std": losses.mean_and_std(q[CHECKED])[1].gather(0, chosen).mean(),
+        }
         checking = q[1:] if self.backup.members is None else q[1:].index_select(1, self.draw_backup_members())
-        return torch.cat([value.unsqueeze(0), checking.amin(1)]), {"trust/fraction": chosen.float().mean()}
+        return torch.cat([value.unsqueeze(0), checking.amin(1)]), metrics
 
     def actor_value(self, observation: Tensor, action: Tensor) -> tuple[Tensor, Metrics]:
         if self.gate == "target":

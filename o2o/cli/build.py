@@ -11,6 +11,7 @@ from o2o.data.load import TaskSettings
 from o2o.errors import O2OError
 from o2o.replay import ReplayMode
 from o2o.tasks.change import MazeChange
+from o2o.tasks.environment import import_from_current_folder
 from o2o.tasks.task import RewardTransform
 from o2o.training.experiment import AgentFactory, Experiment, Schedule, choose_device
 from o2o.training.tracking import WandbSettings
@@ -30,6 +31,7 @@ def build_task(settings: Settings) -> TaskSettings:
 
 
 def build_agent_factory(settings: Settings, phase: str) -> AgentFactory:
+    import_from_current_folder()  # where an agent of the user's own may be
     try:
         return instantiate(settings["algo"][phase], _partial_=True, _convert_="all")
     except InstantiationException as error:

@@ -1,8 +1,11 @@
 """What a job needs to know of the Hydra launcher that runs it."""
 
+import io
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import Any, TextIO
 
 import joblib
 
@@ -25,3 +28,27 @@ def cores_per_job(launcher: Mapping[str, Any]) -> int | None:
     if "submitit_folder" in launcher:
         return launcher["cpus_per_task"] or int(os.environ.get("SLURM_CPUS_ON_NODE", 1))
     return None
+
+
+class _Labelled(io.TextIOBase):
+    """Writes whole lines, each after a label. It is no terminal, so progress comes as lines, not bars."""
+
+    def __init__(self, stream: TextIO, label: str) -> None:
+        self._stream, self._label, self._unfinished = stream, label, ""
+
+    def write(self, text: str) -> int:
+        *lines, self._unfinished = (self._unfinished + text).split("\n")
+        self._stream.write("".join(f"{self._label}{line}\n" for line in lines))
+        self._stream.flush()
+        return len(text)
+
+
+@contextmanager
+def labelled_output(launcher: Mapping[str, Any], job_number: int) -> Iterator[None]:
+    """Tells apart the lines of jobs that share a terminal."""
+    if "n_jobs" not in launcher:
+        yield
+        return
+    out, err = (_Labelled(stream, f"[job {job_number}] ") for stream in (sys.stdout, sys.stderr))
+    with redirect_stdout(out), redirect_stderr(err):
+        yield

@@ -16,7 +16,7 @@ AGENT_ARGUMENT = re.compile(r"[+~]+algo\.(offline|online)\.\w+")
 PHASE_KEYS = ("algo.offline", "algo.online")
 PATH_KEYS = ("run_dir", "init_from", "task.dataset")
 GROUPS = ("task", "algo", "preset", "replay")
-INTERNAL_GROUPS = ("recipe", "robot", "learner", "robot/by_recipe", "preset/by_robot", "preset/by_recipe")
+INTERNAL_GROUPS = re.compile(r"recipe|learner|robot|(robot|preset)/\w+")
 
 
 def quote_paths(arguments: Sequence[str]) -> list[str]:
@@ -66,12 +66,20 @@ def _check_own_files(settings: dict[str, Any], choices: Sequence[str]) -> None:
             raise O2OError(_no_such_setting(key, known, []) + in_group)
 
 
+def _is_unread(key: str, known: dict[str, Any]) -> bool:
+    """A shared setting, such as the penalty's weight, that this algorithm passes to neither of its agents."""
+    if not key.startswith("algo.") or key.startswith((*PHASE_KEYS, "algo.name")):
+        return False
+    read = [f"{name}." for name in re.findall(r"\$\{(algo\.[\w.]+)\}", str(known["algo"]))]
+    return not any(name.startswith(f"{key}.") or f"{key}.".startswith(name) for name in read)
+
+
 def check_overrides(config_name: str, overrides: Sequence[str]) -> None:
     """Hydra must be initialised, so that a user's own config folders count too."""
     sources = GlobalHydra.instance().config_loader().get_sources()
     own = [override for override in overrides if not re.match(r"hydra\b", _key(override))]
     choices = [override for override in own if any(source.is_group(_key(override)) for source in sources)]
-    choices = [override for override in choices if _key(override) not in INTERNAL_GROUPS]
+    choices = [override for override in choices if not INTERNAL_GROUPS.fullmatch(_key(override))]
     known, chosen = _settings_and_choices(config_name, choices)
     from_own_files = config_name != "train" or any(_key(choice) not in GROUPS for choice in choices)
     if from_own_files and all(group in chosen for group in GROUPS):
@@ -84,6 +92,8 @@ def check_overrides(config_name: str, overrides: Sequence[str]) -> None:
             continue
         if key not in known:
             raise O2OError(_no_such_setting(key, known, choices))
+        if _is_unread(key, known):
+            raise O2OError(f"{key} has no effect here: neither agent of algo={known['algo.name']} reads it.")
         if key.startswith("task.collect.") and not generates:
             raise O2OError(f"{key} applies to generated data only. Add task.dataset=generated.")
         if override.startswith("~"):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 LONGEST_NAME = 120
 # A run may be resumed with other values for these, so they name a folder only when they are swept.
-RESUMABLE = re.compile(r"(run_dir|workers|online\.steps|checkpoint\.\w+|wandb\.\w+)=[^,(]*")
+RESUMABLE = re.compile(r"(run_dir|workers|report|online\.steps|checkpoint\.\w+|wandb\.\w+)=[^,(]*")
 
 
 def unnamed_keys(arguments: Sequence[str]) -> list[str]:

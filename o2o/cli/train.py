@@ -1,15 +1,21 @@
 """`o2o train`."""
 
 import hashlib
+import shlex
+import sys
 import time
 from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
+from hydra.experimental.callback import Callback
 from hydra.types import RunMode
+from omegaconf import DictConfig
 
 from o2o.cli.config import Settings, compose, run_hydra
-from o2o.cli.launchers import cores_per_job
+from o2o.cli.launchers import cores_per_job, labelled_output
+from o2o.cli.overrides import with_overrides
+from o2o.errors import O2OError, check_flag
 from o2o.training.interrupts import Interrupted
 
 
@@ -25,10 +31,26 @@ def _run(settings: Settings, cores: int | None = None, sweep: Path | None = None
         name = f"{settings['task']['name']}-{settings['algo']['name']}-seed{settings['seed']}"
         settings["run_dir"] = f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}-{digest}"
         advice += f" with run_dir={settings['run_dir']}"
+    check_flag("report", settings["report"])
+    experiment = build_experiment(settings, cores, sweep)
     try:
-        return run(build_experiment(settings, cores, sweep))
+        summary = run(experiment)
     except Interrupted as stop:
         raise Interrupted(stop.signal_number, f"{stop.message} {advice}") from None
+    if settings["report"] and sweep is None:
+        _write_report(experiment.run_dir)
+    return summary
+
+
+def _write_report(run_dir: Path) -> None:
+    from o2o.report import write_report
+
+    try:
+        write_report([run_dir], run_dir / "report")
+    except (O2OError, OSError) as error:
+        print(f"warning: the run is whole, but its report was not written: {error}", file=sys.stderr)
+    else:
+        print(f"report  {run_dir / 'report' / 'index.html'}")
 
 
 def train(*overrides: str) -> dict[str, Any]:
@@ -41,8 +63,24 @@ def _job(settings: Settings) -> float:
     if hydra.mode != RunMode.MULTIRUN:
         return _run(settings)["final_score"]
     settings["run_dir"] = hydra.runtime.output_dir
-    return _run(settings, cores_per_job(hydra.launcher), Path(hydra.sweep.dir))["final_score"]
+    with labelled_output(hydra.launcher, hydra.job.num):
+        return _run(settings, cores_per_job(hydra.launcher), Path(hydra.sweep.dir))["final_score"]
+
+
+class SweepNotices(Callback):
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        if "submitit_folder" in config.hydra.launcher:
+            print(
+                f"Submitting the jobs. Their logs go to {config.hydra.launcher.submitit_folder}", flush=True
+            )
+
+    def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        print(
+            f"The sweep has finished. To compare its runs: o2o report {shlex.quote(config.hydra.sweep.dir)}"
+        )
 
 
 def main(arguments: list[str]) -> None:
-    run_hydra("train", "o2o train: pretrain, then fine-tune. With no overrides, the demo.", _job, arguments)
+    notices = f"+hydra.callbacks.notices._target_={__name__}.{SweepNotices.__name__}"
+    purpose = "o2o train: pretrain, then fine-tune. With no overrides, the demo."
+    run_hydra("train", purpose, _job, with_overrides(arguments, [notices]))

@@ -112,4 +112,7 @@ def _run(
             x = torch.addcmul(norm_biases[index], functional.layer_norm(x, x.shape[-1:]), norm_gains[index])
         x = x.relu_()
     # Transposed, because BLAS is several times slower at a product with only one or two columns.
-    return affine(biases[-1].mT, weights[-1].mT.contiguous(), x.float().mT)
+    last = weights[-1].mT.contiguous()
+    if x.requires_grad:  # but a transposed gradient would cost the last ReLU more than that saves
+        return affine(biases[-1], x.float(), last.mT).mT
+    return affine(biases[-1].mT, last, x.float().mT)

@@ -10,12 +10,14 @@ Migration = Callable[[Stored], None]
 
 
 def _settings_1_to_2(settings: Stored) -> None:
-    """Version 1 knew one backup and one actor objective, and no change to a maze."""
+    """Version 1 knew one backup, actor objective and kind of optimism, and no change to a maze."""
     algo, backup = settings["algo"], {"members": None, "entropy": False}
     algo |= {"actor_objective": "min", "backup": backup}
     for phase in ("offline", "online"):
         target = {"_target_": "o2o.agents.settings.BackupSettings"}
         algo[phase] |= {"actor_objective": "min", "backup": target | backup}
+    if "check" in algo:
+        algo["optimism"] = algo["online"]["optimism"] = "compounding"
     if "collect" in settings["task"]:
         settings["task"]["change"] = {"open": [], "close": [], "actuators": 1.0}
     settings["report"] = True

@@ -7,6 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
+from o2o.agents.base import Agent
 from o2o.agents.trust import TrustChecked
 from o2o.data.load import Dataset
 from o2o.replay import ReplayMode
@@ -49,10 +50,10 @@ class Trainer:
                 loop, pretrained = self._pretrain(stack, saved)
             else:
                 loop, pretrained = self._begin(stack, saved, source), source.agent if source else None
-            self._fine_tune(loop, pretrained, saved_online)
+            agent = self._fine_tune(loop, pretrained, saved_online)
             summary = summarize(
                 self.experiment, self.dataset, loop.metrics, loop.pretraining, self.stopwatch.seconds
-            )
+            ) | {"derived": agent.derived_settings}
             self.folder.finish(summary)
             loop.tracker.summarize(summary)
         return summary
@@ -113,7 +114,7 @@ class Trainer:
 
     def _fine_tune(
         self, loop: Loop, pretrained: Mapping[str, Tensor] | None, saved: Checkpoint | None
-    ) -> None:
+    ) -> Agent:
         experiment, schedule, task = self.experiment, self.schedule, self.dataset.task
         learner = self._learner(experiment.online_agent, "online", experiment.replay)
         agent, maps = learner.agent, None
@@ -135,3 +136,4 @@ class Trainer:
                 warmup_policy=schedule.warmup_policy,
             )
             loop.run(phase, saved, maps=maps)
+        return agent

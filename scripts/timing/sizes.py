@@ -38,4 +38,4 @@ PAPER: dict[str, Any] = {
         "stride": 1,
     },
 }
-TRUST: dict[str, Any] = {"beta": 50.0, "gate": "target", "check": "independent"}
+TRUST: dict[str, Any] = {"beta": 50.0, "gate": "target", "check": "independent", "optimism": "one_step"}

@@ -33,7 +33,7 @@ Shown = dict[Task, list[Group]]
 CROWDED = 4  # with more methods than this, bands hide each other
 MOST_MARKERS = 12
 BANDS = "Lines are means over finished seeds, unsmoothed, and bands their 95% intervals (Student's t)."
-TRUST = "Both are over the training batches, and σ is the members' standard deviation of Q (critic/std). "
+TRUST = "Both are over the training batches, and σ is the standard deviation that the check reads. "
 ONE_SEED: dict[str, Any] = {"linewidth": 0.5, "alpha": 0.7}
 UNFINISHED: dict[str, Any] = {"linestyle": ":", "linewidth": 1, "marker": ".", "markersize": 2}
 
@@ -46,6 +46,7 @@ class Quantity:
     scale: float = 1
     lowest: float = -math.inf
     highest: float = math.inf
+    stand_in: str | None = None  # the metric to draw for a run that lacks this one
 
     def on(self, task: Task) -> "Quantity":
         if self.metric == "eval/success" and not task.has_success:
@@ -53,7 +54,8 @@ class Quantity:
         return self
 
     def curves(self, runs: Sequence[Run]) -> list[dict[int, float]]:
-        curves = [run.curve(self.phase, self.metric) for run in runs]
+        second = self.stand_in or self.metric
+        curves = [run.curve(self.phase, self.metric) or run.curve(self.phase, second) for run in runs]
         return [{step: self.scale * value for step, value in curve.items()} for curve in curves if curve]
 
 
@@ -61,7 +63,7 @@ PRETRAINING = Quantity("offline", "eval/success", "success (%)", 100, 0, 100)
 SCORE = Quantity("online", "eval/success", "success (%)", 100, 0, 100)
 LENGTH = Quantity("online", "eval/length", "episode length", lowest=0)
 TRUSTED = Quantity("online", "trust/fraction", "trusted fraction", 1, 0, 1)
-SIGMA = Quantity("online", "critic/std", "ensemble σ", lowest=0)
+SIGMA = Quantity("online", "trust/std", "ensemble σ", lowest=0, stand_in="critic/std")  # as with gate=actor
 
 
 def curve_plots(tasks: Sequence[Task]) -> Iterator[Plot]:

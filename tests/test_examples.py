@@ -1,0 +1,54 @@
+"""The example in the docs and the scripts run as written, at a tiny size."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from o2o.cli.main import main
+from tests.support import ROOT, SHORT, TINY, read_metrics, run_command
+
+
+def test_the_new_algorithm_runs_and_shares_its_pretraining(capsys):
+    page = (ROOT / "docs" / "new_algorithm.md").read_text()
+    files = re.findall(r"^`([\w/.]+)`[^\n]*:\n\n```\w+\n(.*?)```", page, re.DOTALL | re.MULTILINE)
+    assert len(files) == 2
+    for name, text in files:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    main([*shlex.split(re.search(r"```sh\no2o (.*)", page)[1]), *TINY, "online.steps=8"])
+    narrow, wide = (read_metrics(path.parent)[-1] for path in sorted(Path("sweeps").glob("*/summary.json")))
+    assert wide["bound/margin"] > 3 * narrow["bound/margin"] > 0
+    assert capsys.readouterr().out.count("shared pretraining") == 1
+
+
+def test_the_papers_table_is_one_command():
+    small = ("task=antmaze-umaze", "task.dataset=generated", "task.collect.steps=100", "seed=0")
+    brief = ("task.max_episode_steps=5", "offline.steps=2", "online.steps=2")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    result = subprocess.run(
+        [ROOT / "scripts" / "paper_table.sh", *SHORT, *small, *brief],
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    table = result.stdout.partition("The sweep has finished")[2]
+    assert all(re.search(rf"\b{algo}\b", table) for algo in ("calql", "cql", "iql", "o2o"))
+
+
+def test_the_trust_study_shares_its_pretraining_and_skips_the_results_that_it_has():
+    chosen = ("--tasks", "wall", "plain", "--arms", "o2o", "calql", "--seeds", "0", "--jobs", "1")
+    command = (*TINY, "online.steps=4", *chosen, "--results", "kept")
+    script = (ROOT / "scripts" / "trust_study.py",)
+    code, output = run_command(*command, python=script)
+    assert code == 0, output
+    assert len(list(Path("kept").glob("*/*/summary.json"))) == 4
+    assert len(list(Path("sweeps/trust-study/pretraining").glob("*/summary.json"))) == 1
+    shutil.rmtree("sweeps")
+    assert run_command(*command, python=script)[0] == 0
+    assert [path.name for path in Path("sweeps/trust-study").iterdir()] == ["report"]
+    assert "changed walls" in Path("sweeps/trust-study/report/results.md").read_text()
