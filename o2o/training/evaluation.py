@@ -1,7 +1,7 @@
 """Scores a policy on seeded episodes, with the same result on any number of cores."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -30,11 +30,21 @@ def play_episodes(
     started = time.perf_counter()
     outcomes = job(seeds[:1])
     slow = (time.perf_counter() - started) * (episodes - 1) > WORTH_SPREADING_SECONDS
+    spread = slow and workers.count > 1
+    if policy.task.env.is_maze and not spread:
+        # Building a maze takes longer than an episode in it, and a reset leaves nothing of the last one.
+        return outcomes + job(_each_after(between_jobs, seeds[1:]))
     rest = [seeds[first : first + EPISODES_PER_JOB] for first in range(1, episodes, EPISODES_PER_JOB)]
-    for played in workers.map(job, rest) if slow else map(job, rest):
+    for played in workers.map(job, rest) if spread else map(job, rest):
         outcomes += played
         between_jobs()
     return outcomes
+
+
+def _each_after(check: Callable[[], None], seeds: Sequence[int]) -> Iterator[int]:
+    for seed in seeds:
+        check()
+        yield seed
 
 
 def measure(task: Task, outcomes: Sequence[Outcome]) -> dict[str, float]:
