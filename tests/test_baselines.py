@@ -5,10 +5,11 @@ import math
 import pytest
 import torch
 
+import o2o
 from o2o import losses
 from o2o.nets.policy import ClippedGaussian
 from o2o.training.run_folder import flatten
-from tests.support import make_agent, make_batch, set_constant, settings_for, snapshot
+from tests.support import TINY, make_agent, make_batch, set_constant, settings_for, snapshot
 
 PUBLISHED = {
     "cql": {"algo.online._target_": "o2o.agents.cql.CQL", "algo.penalty.weight": 5, "task.reward.scale": 10},
@@ -145,3 +146,11 @@ def test_rlpds_actor_follows_the_mean():
     agent, batch = make_agent("algo=rlpd"), make_batch()
     set_constant(agent.critic, [float(member) for member in range(10)])
     assert agent.actor_value(batch.observation, batch.action)[0][0].item() == pytest.approx(4.5)
+
+
+@pytest.mark.parametrize(("algo", "from_scratch"), [("rlpd", True), ("wsrl", False)])
+def test_settings_that_spoil_a_baseline_draw_a_warning(algo, from_scratch, capsys):
+    o2o.train(*TINY, f"algo={algo}", "offline.steps=1", "online.steps=2")
+    warnings = capsys.readouterr().err
+    assert ("doesn't start from scratch" in warnings) == from_scratch
+    assert "leaves none of online.steps for an update" in warnings

@@ -20,7 +20,9 @@ def test_the_new_algorithm_runs_and_shares_its_pretraining(capsys):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
     main([*shlex.split(re.search(r"```sh\no2o (.*)", page)[1]), *TINY, "online.steps=8"])
-    narrow, wide = (read_metrics(path.parent)[-1] for path in sorted(Path("sweeps").glob("*/summary.json")))
+    narrow, wide = (
+        read_metrics(path.parent)[-1] for path in sorted(Path("sweeps/bound").glob("*/summary.json"))
+    )
     assert wide["bound/margin"] > 3 * narrow["bound/margin"] > 0
     assert capsys.readouterr().out.count("shared pretraining") == 1
 

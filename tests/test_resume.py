@@ -231,3 +231,9 @@ def test_the_same_data_under_another_name_resumes():
     o2o.train(*settings, f"task.dataset={path}", "online.steps=5")
     o2o.train(*settings, f"task.dataset={path.rename('moved')}", "online.steps=9")
     assert final_state("run")["step"] == 9
+
+
+def test_extending_a_run_keeps_its_earlier_summary(copied_run):
+    earlier = (copied_run / "summary.json").read_text()
+    o2o.train(*TINY, "online.steps=61", "run_dir=run")
+    assert (copied_run / "summary-60.json").read_text() == earlier

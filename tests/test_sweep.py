@@ -1,9 +1,10 @@
 from pathlib import Path
 
 from o2o.cli.main import main
+from o2o.cli.overrides import with_overrides
 from o2o.cli.sweep import job_folder, unnamed_keys
 from o2o.cli.train import SweepNotices
-from tests.support import TINY, read_metrics
+from tests.support import TINY, read_metrics, refusal
 
 
 def test_each_job_has_its_own_folder_and_a_second_sweep_skips_the_finished(finished_run, capsys):
@@ -38,3 +39,16 @@ def test_each_job_returns_its_score_to_hydra(monkeypatch):
     monkeypatch.setattr("o2o.cli.train._run", lambda settings, *_: {"final_score": 7 * settings["seed"]})
     main(["train", "-m", "seed=1,2"])
     assert [job.return_value for job in returned] == [7, 14]
+
+
+def test_a_run_and_a_sweep_do_not_share_a_folder(finished_run):
+    assert "holds a single run" in refusal("train", "-m", *TINY, f"run_dir={finished_run}")
+    Path("sweep").mkdir()
+    Path("sweep/multirun.yaml").touch()
+    assert "Add -m" in refusal("train", *TINY, "run_dir=sweep")
+
+
+def test_flags_may_stand_between_overrides():
+    words = ["seed=0", "-m", "algo=cql", "--config-dir", "a=b", "~x", "--cfg", "job"]
+    flags = ["-m", "--config-dir", "a=b", "--cfg", "job"]
+    assert with_overrides(words, ["added=1"]) == ["seed=0", "algo=cql", "~x", "added=1", *flags]

@@ -37,6 +37,7 @@ class Agent(nn.Module, ABC):
 
     actor_type: type[Actor] = SquashedActor
     warning_without_pretraining: str | None = None
+    warning_when_pretraining: str | None = None
 
     def __init__(
         self,

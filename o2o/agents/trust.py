@@ -11,7 +11,7 @@ from o2o import losses
 from o2o.agents.base import Metrics
 from o2o.agents.calql import CalQL
 from o2o.agents.optimistic import OptimisticSAC
-from o2o.errors import check_choice, check_number
+from o2o.errors import O2OError, check_choice, check_number
 from o2o.replay import Batch
 
 GATED, CHECKED = 0, -1  # the critic's outputs; with only one, they coincide
@@ -43,6 +43,8 @@ class TrustChecked(CalQL, OptimisticSAC):
     def __init__(self, *, beta: float | str, gate: str, check: str, optimism: str, **settings: Any) -> None:
         derived = {"beta": AUTO_BETA_SHARE * settings["problem"].return_span} if beta == "auto" else {}
         beta = derived.get("beta", beta)
+        if isinstance(beta, str):
+            raise O2OError(f"beta must be a number or auto, got {beta!r}.")
         check_number("beta", beta, at_least=0, allow_infinite=True)
         check_choice("gate", gate, ("target", "actor", "both"))
         check_choice("check", check, ("independent", "self"))

@@ -19,7 +19,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from o2o.cli.launchers import launcher_defaults
-from o2o.cli.overrides import check_overrides, quote_paths, with_overrides
+from o2o.cli.overrides import check_overrides, overrides_in, quote_paths, with_overrides
 from o2o.cli.sweep import job_folder, sweep_folder, unnamed_keys
 from o2o.data.legacy import refuse_legacy_name
 from o2o.errors import O2OError, did_you_mean, one_line
@@ -44,8 +44,12 @@ ConfigSource._get_header_dict = staticmethod(  # type: ignore[method-assign]
 def compose(name: str, overrides: Sequence[str]) -> Settings:
     if not all(isinstance(override, str) for override in overrides):
         raise O2OError(f'Pass each override as a string of its own, as in train("seed=1"); got {overrides}.')
-    overrides = quote_paths(overrides)
-    with _explained(), hydra.initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
+    with hydra.initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
+        return compose_within_hydra(name, quote_paths(overrides))
+
+
+def compose_within_hydra(name: str, overrides: Sequence[str]) -> Settings:
+    with _explained():
         check_overrides(name, overrides)
         return _resolve(hydra.compose(name, list(overrides)))
 
@@ -81,7 +85,7 @@ def run_hydra(command: str, purpose: str, job: Callable[[Settings], Any], argume
             re.match("--?c", word) for word in arguments
         ):
             # Hydra's advice would be to add the key with a plus. Ours names the nearest key that exists.
-            compose("train", [_first_of_sweep(word) for word in words if not word.startswith("-")])
+            compose("train", [_first_of_sweep(word) for word in overrides_in(words)])
         raise
 
 

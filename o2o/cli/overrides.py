@@ -15,6 +15,7 @@ from o2o.errors import O2OError, did_you_mean
 AGENT_ARGUMENT = re.compile(r"[+~]+algo\.(offline|online)\.\w+")
 PHASE_KEYS = ("algo.offline", "algo.online")
 PATH_KEYS = ("run_dir", "init_from", "task.dataset")
+FLAGS_WITH_A_PATH = ("--config-dir", "-cd", "--config-path", "-cp")
 GROUPS = ("task", "algo", "preset", "replay")
 INTERNAL_GROUPS = re.compile(r"recipe|learner|robot|(robot|preset)/\w+")
 
@@ -32,10 +33,27 @@ def quote_paths(arguments: Sequence[str]) -> list[str]:
     return quoted
 
 
+def overrides_in(arguments: Sequence[str]) -> list[str]:
+    """Those that are neither a flag nor a flag's value."""
+    return [
+        word for word, is_override in zip(arguments, _are_overrides(arguments), strict=True) if is_override
+    ]
+
+
+def _are_overrides(arguments: Sequence[str]) -> list[bool]:
+    before = ["", *arguments]
+    return [
+        bool(re.match(r"[^-].*=|~", word)) and flag not in FLAGS_WITH_A_PATH
+        for flag, word in zip(before, arguments, strict=False)
+    ]
+
+
 def with_overrides(arguments: Sequence[str], added: Sequence[str]) -> list[str]:
-    """Hydra's parser takes the overrides as one unbroken run, so `added` goes right after the user's."""
-    end = max((index + 1 for index, word in enumerate(arguments) if re.match(r"[^-].*=", word)), default=0)
-    return [*arguments[:end], *added, *arguments[end:]]
+    """Hydra's parser takes the overrides only as one unbroken run, so they all go before the flags."""
+    flags = [
+        word for word, override in zip(arguments, _are_overrides(arguments), strict=True) if not override
+    ]
+    return [*overrides_in(arguments), *added, *flags]
 
 
 def _entries(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -15,6 +15,7 @@ from omegaconf import DictConfig
 from o2o.cli.config import Settings, compose, run_hydra
 from o2o.cli.launchers import cores_per_job, labelled_output
 from o2o.cli.overrides import with_overrides
+from o2o.cli.sweep_check import check_sweep
 from o2o.errors import O2OError, check_flag
 from o2o.training.interrupts import Interrupted
 
@@ -68,7 +69,8 @@ def _job(settings: Settings) -> float:
 
 
 class SweepNotices(Callback):
-    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+    def on_multirun_start(self, config: DictConfig, config_name: str, **_: Any) -> None:
+        check_sweep(config, config_name)
         if "submitit_folder" in config.hydra.launcher:
             print(
                 f"Submitting the jobs. Their logs go to {config.hydra.launcher.submitit_folder}", flush=True
@@ -83,4 +85,9 @@ class SweepNotices(Callback):
 def main(arguments: list[str]) -> None:
     notices = f"+hydra.callbacks.notices._target_={__name__}.{SweepNotices.__name__}"
     purpose = "o2o train: pretrain, then fine-tune. With no overrides, the demo."
-    run_hydra("train", purpose, _job, with_overrides(arguments, [notices]))
+    try:
+        run_hydra("train", purpose, _job, with_overrides(arguments, [notices]))
+    except KeyboardInterrupt:  # a launcher's own process; its jobs have their handlers
+        if {"-m", "--multirun"} & set(arguments):
+            print("Stopped. To resume the sweep, repeat the command.", file=sys.stderr)
+        raise

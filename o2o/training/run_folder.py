@@ -70,6 +70,8 @@ class RunFolder:
         if self.path.exists() and not self.path.is_dir():
             raise O2OError(f"run_dir={self.path} is a file.")
         if not self._config.exists():
+            if (self.path / "multirun.yaml").exists():
+                raise O2OError(f"{self.path} holds a sweep. Add -m to join it, or choose another run_dir.")
             for path in (self._metrics, self._summary, self.path / "checkpoints"):
                 if path.exists():
                     raise O2OError(f"{path} exists without a config.yaml beside it. Choose another run_dir.")
@@ -100,7 +102,8 @@ class RunFolder:
         for pattern in (f"{PARTIAL_PREFIX}*", f"checkpoints/{PARTIAL_PREFIX}*", f"maps/{PARTIAL_PREFIX}*"):
             for abandoned in self.path.glob(pattern):
                 shutil.rmtree(abandoned)
-        self._summary.unlink(missing_ok=True)
+        if self._summary.exists():  # the run is being extended
+            self._summary.replace(self.path / f"summary-{self.settings()['online']['steps']}.json")
         write_text(
             self._config, yaml.safe_dump({"format_version": FORMAT_VERSION} | settings, sort_keys=False)
         )

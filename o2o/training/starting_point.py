@@ -59,6 +59,9 @@ def resume_point(
     if is_own and saved.device != experiment.device.type:
         raise O2OError(f"{folder.path} ran with device={saved.device}, and must resume on the same kind.")
     if saved.phase == "online" and saved.step > steps:
-        raise O2OError(f"{folder.path} is at online step {saved.step}, which is past online.steps={steps}.")
+        raise O2OError(
+            f"{folder.path} is at online step {saved.step}, which is past online.steps={steps}. "
+            f"To finish it there, set online.steps={saved.step}."
+        )
     print(f"Resuming from {saved.phase} step {saved.step}.", flush=True)
     return saved

@@ -32,6 +32,11 @@ from o2o.workers import Workers
 DATASET_ONLY = ReplayMode(mode="mix", offline_ratio=1.0)
 
 
+def _warn(message: str | None) -> None:
+    if message:
+        print(f"warning: {message}", file=sys.stderr)
+
+
 class Trainer:
     def __init__(self, experiment: Experiment, dataset: Dataset, gamma: float) -> None:
         self.experiment, self.schedule, self.dataset = experiment, experiment.schedule, dataset
@@ -97,6 +102,7 @@ class Trainer:
     ) -> tuple[Loop, Mapping[str, Tensor]]:
         experiment, steps = self.experiment, self.schedule.offline_steps
         learner = self._learner(experiment.offline_agent, "offline", DATASET_ONLY)
+        _warn(learner.agent.warning_when_pretraining)
         with contextlib.ExitStack() as turn:
             saved, shared = own, None
             if experiment.sweep is not None:
@@ -120,8 +126,10 @@ class Trainer:
         agent, maps = learner.agent, None
         if pretrained is not None and saved is None:
             agent.take_over(pretrained)
-        if loop.pretraining is None and agent.warning_without_pretraining:
-            print(f"warning: {agent.warning_without_pretraining}", file=sys.stderr)
+        if loop.pretraining is None:
+            _warn(agent.warning_without_pretraining)
+        if 0 < schedule.online_steps <= schedule.warmup_steps:
+            _warn(f"online.warmup_steps={schedule.warmup_steps} leaves none of online.steps for an update.")
         if isinstance(agent, TrustChecked) and task.env.is_maze:
             maps = TrustMaps(self.folder.maps, agent, task)
             maps.wind_back(saved.step if saved else 0)
