@@ -1,4 +1,5 @@
 import ctypes.util
+import json
 from pathlib import Path
 
 import gymnasium as gym
@@ -8,6 +9,7 @@ import pytest
 from PIL import Image, ImageColor
 
 import o2o
+from o2o.cli.main import main
 from o2o.policy import Policy
 from o2o.tasks.environment import EnvRecipe
 from o2o.tasks.task import RewardTransform, Task, TaskEnv
@@ -83,6 +85,12 @@ def test_a_borrowed_pretraining_is_scored_and_filmed_in_the_runs_own_maze(finish
     cell = frame.shape[1] // 5
     assert not where(frame, maze_view.WALL)[2 * cell + 3, cell + 3]
     assert where(frame, maze_view.WALL)[2 * cell + 3, 2 * cell + 3]
+
+
+def test_the_command_says_where_the_video_is_and_still_prints_json(finished_run, capsys):
+    main(["eval", str(finished_run), "workers=1", "eval.episodes=1", "video=run.gif"])
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["episodes"] == 1 and "Wrote the video to run.gif." in printed.err
 
 
 def test_a_gif_loops_over_as_many_episodes_as_asked(finished_run):

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from pathlib import Path
 
 from o2o.cli.config import CONFIG_DIR, compose
@@ -14,7 +15,7 @@ def evaluate(run_dir: str | Path, *overrides: str) -> dict[str, float | str]:
     from o2o.training.video import Video
 
     path = None if settings["video"] is None else Path(str(settings["video"])).expanduser()
-    return evaluate_run(
+    result = evaluate_run(
         Path(run_dir).expanduser(),
         checkpoint=settings["checkpoint"],
         episodes=settings["eval"]["episodes"],
@@ -23,6 +24,9 @@ def evaluate(run_dir: str | Path, *overrides: str) -> dict[str, float | str]:
         workers=settings["workers"],
         video=None if path is None else Video(path=path, episodes=settings["video_episodes"]),
     )
+    if path is not None:
+        print(f"Wrote the video to {path}.", file=sys.stderr)  # stdout is JSON
+    return result
 
 
 def main(arguments: list[str]) -> None:
