@@ -10,8 +10,8 @@ _HOMES = {
     "evaluate": "o2o.cli.eval",
     "study": "o2o.cli.study",
     "load_policy": "o2o.training.trained",
-    "read_report": "o2o.report",
-    "write_report": "o2o.report",
+    "read_report": "o2o.cli.report",
+    "write_report": "o2o.cli.report",
     "O2OError": "o2o.errors",
 }
 __all__ = list(_HOMES)

@@ -1,52 +1,48 @@
 """Run folders with chosen results, written without training."""
 
 import copy
+import functools
 import json
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 import yaml
+from omegaconf import OmegaConf
 
+from o2o.cli.defaults import compose_shipped
 from o2o.training.run_folder import FORMAT_VERSION
+from tests.support import ALGORITHMS
 
-SETTINGS = {
-    "device": "cpu",
-    "workers": None,
-    "init_from": None,
-    "offline": {"steps": 100},
-    "online": {"steps": 200},
-    "eval": {"every": 100, "episodes": 50},
-    "checkpoint": {"every": 50},
-    "wandb": {"mode": "disabled"},
-    "preset": {"name": "cpu"},
-    "replay": {"mode": "mix", "offline_ratio": 0.5},
-    "task": {
-        "name": "pointmaze-umaze",
-        "dataset": "generated",
-        "reward": {"scale": 10.0},
-        "change": {"open": [], "actuators": 1.0},
-    },
-    "algo": {"name": "o2o", "beta": 50.0, "gate": "target", "penalty": {"weight": 5.0}},
-}
+DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+BUDGET = {"offline.steps": 100, "online.steps": 200, "eval.every": 100}
+DEFAULT = "default"  # in place of the value in BUDGET
 
 
-def _set(settings, key, value):
-    *parents, last = key.split(".")
-    for parent in parents:
-        settings = settings.setdefault(parent, {})
-    settings[last] = value
+@functools.cache
+def _settings(changes_as_json):
+    """The real defaults of the task, algorithm and preset that the changes name, with the changes."""
+    changes = json.loads(changes_as_json)
+    task, algorithm = changes.get("task.name", ""), changes.get("algo.name", "o2o")
+    shipped = compose_shipped(
+        task if task.startswith(("pointmaze-", "antmaze-", "custom")) else "pointmaze-umaze",
+        algorithm if algorithm in ALGORITHMS else "calql",
+        changes.get("preset.name", "cpu"),
+    )
+    config = copy.deepcopy(shipped)
+    budget = BUDGET | ({} if config.offline.steps else {"offline.steps": 0})
+    for key, value in (budget | changes).items():
+        if value != DEFAULT:
+            OmegaConf.update(config, key, value, force_add=True)
+    return OmegaConf.to_container(config, resolve=True)
 
 
 def write_run(path, scores=(20, 50, 80), changes=None, *, seed=0, finished=True, **summary):
     """`scores` are those of the hand-over and of each later evaluation; `summary` overrides its keys."""
-    path, changes = Path(path), changes or {}
-    settings = copy.deepcopy(SETTINGS) | {"seed": seed, "run_dir": str(path)}
-    for key, value in changes.items():
-        _set(settings, key, value)
+    path, changes = Path(path), dict(changes or {})
+    own = {"seed": seed, "run_dir": str(path), "init_from": changes.pop("init_from", None)}
+    settings = _settings(json.dumps(changes)) | own
     algo = settings["algo"]
-    shared = {key: value for key, value in algo.items() if key not in ("name", "offline", "online")}
-    algo["online"] = shared | algo.get("online", {})
     by_success = summary.get("score_is", "success") == "success"
 
     lines = []
@@ -60,14 +56,16 @@ def write_run(path, scores=(20, 50, 80), changes=None, *, seed=0, finished=True,
             line |= {"trust/fraction": 1 - score / 200, "critic/std": 1 + score / 50}
         lines.append(line)
 
+    steps = settings["offline"]["steps"]
+    if own["init_from"]:
+        settings["offline"] = {"steps": 0}
     path.mkdir(parents=True)
     (path / "config.yaml").write_text(
-        yaml.safe_dump({"format_version": FORMAT_VERSION} | settings, sort_keys=False)
+        yaml.dump({"format_version": FORMAT_VERSION} | settings, Dumper=DUMPER, sort_keys=False)
     )
     (path / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     if not finished:
         return path
-    steps = settings["offline"]["steps"]
     usual = {
         "offline_score": scores[0],
         "final_score": scores[-1],

@@ -86,7 +86,7 @@ def test_ablations_are_named_by_what_they_change():
         {"offline.steps": 0},
         {"online.steps": 400},
         {"eval.episodes": 5},
-        {"task.goal": [1, 1]},
+        {"task.goal": [3, 3]},
     ],
     ids=str,
 )
@@ -129,13 +129,12 @@ def test_a_variant_is_named_when_alone_and_told_from_its_like():
 
 def test_the_interquartile_mean_pools_success_for_methods_that_ran_everywhere():
     write_seeds("a", [0, 10, 20])
-    write_seeds("b", [60, 90, 100], {"task.name": "pointmaze-large", "algo.penalty.weight": 1.0})
+    write_seeds("b", [60, 90, 100], {"task.name": "pointmaze-large"})
     write_seeds("c", [500, 900], {"task.name": "custom", "task.env_id": "Hopper-v5"}, score_is="return")
     write_seeds("d", [1, 2, 3], CALQL)
     table = read().tables["iqm"]
     assert [(row.method, row.final.value) for row in table.rows] == [("o2o", pytest.approx(130 / 3))]
     assert "Left out for lack of a task: calql." in table.notes
-    assert "Settings that differ from task to task: penalty.weight." in table.notes
     assert read().tables["scores"].columns[1:] == ["Hopper-v5 (return)", "pointmaze-umaze", "pointmaze-large"]
     assert "Seeds: 2, 3, 3, by column." in read().tables["scores"].notes[0]
     write_seeds("e", [4], {"algo.name": "cql"})
@@ -153,7 +152,7 @@ def test_seeds_that_start_from_their_own_pretrainings_are_one_group():
     write_seeds("calql", [1, 2, 4], CALQL)
     for beta in (0, 10):
         write_borrowers(beta, "pre/seed-{}", changes={"algo.beta": beta})
-    assert seeds_by("method") == {"o2o beta=0": 3, "o2o beta=10": 3, "o2o beta=50": 3, "calql": 3}
+    assert seeds_by("method") == {"o2o": 3, "o2o beta=0": 3, "o2o beta=10": 3, "calql": 3}
     assert [row.seeds for row in read().tables["paired"].rows] == [3, 3, 3] and not read().warnings
 
 
@@ -161,7 +160,7 @@ def test_a_borrowed_pretraining_is_named_where_nothing_else_differs():
     write_seeds("whole", [1, 2, 3])
     write_borrowers("same", "pre/seed-{}")
     write_borrowers("zero", "pre/seed-{}", changes={"algo.beta": 0})
-    assert set(seeds_by("method")) == {"o2o beta=0", "o2o beta=50", "o2o beta=50 init_from=*"}
+    assert set(seeds_by("method")) == {"o2o", "o2o beta=0", "o2o init_from=*"}
 
 
 def test_two_sets_of_pretrainings_are_two_groups():

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 from html.parser import HTMLParser
 from pathlib import Path
@@ -14,7 +15,7 @@ from o2o.cli.main import main
 from o2o.report import formats
 from o2o.report.output import MANIFEST, replace_report
 from tests.report_runs import write_map, write_run
-from tests.support import read_metrics, refusal
+from tests.support import ALGORITHMS, read_metrics, refusal
 
 NASTY = "=1+1 <script>alert(1)</script> a|b *c* $x^2$ 5% & \\input{y} _z_\x1b[2J\nend"
 
@@ -59,8 +60,8 @@ def test_the_command_prints_the_table_and_writes_a_page_that_stands_alone(capsys
     }
     assert set(contents("runs/report")) == {"index.html", "runs.csv", MANIFEST, *tables, *figures}
 
-    row = records(Path("runs/report/results.csv").read_text())[1]
-    assert (row["method"], row["final"], row["offline_low"]) == ("o2o beta=50", "60", "")
+    row = records(Path("runs/report/results.csv").read_text())[0]
+    assert (row["method"], row["final"], row["offline_low"]) == ("o2o", "60", "")
     assert [float(row["final_low"]), float(row["final_high"])] == pytest.approx([35.15862, 84.84138])
     assert len(records(Path("runs/report/runs.csv").read_text())) == 12
     page = Page("runs/report/index.html")
@@ -106,12 +107,47 @@ def test_sensitivity_orders_the_values_by_size_and_shows_the_baseline():
     assert list(joined.get_ydata()) == [70, 80, 60, 50] and list(baseline.get_ydata()) == [55, 55]
 
 
+@pytest.mark.parametrize("score", [0, 100])
+def test_sensitivity_keeps_its_axes_to_what_is_possible_where_all_scores_tie(score):
+    for beta in (0, 50):
+        write_run(f"runs/{beta}", (score,) * 3, {"algo.beta": beta})
+    success, regret, _ = o2o.read_report("runs").figure("sensitivity-beta").axes
+    assert success.get_ylim() == (-4, 104) and -0.05 < regret.get_ylim()[0] < 0 < regret.get_ylim()[1] <= 1.04
+
+
+def test_sensitivity_holds_the_budget_equal_and_follows_a_sweep_from_one_pretraining():
+    write_run("pre")
+    for steps, weight in itertools.product((200, 400), (1, 5)):
+        changes = {"init_from": "pre", "online.steps": steps, "algo.penalty.weight": weight}
+        write_run(f"runs/{steps}-{weight}", changes=changes)
+    legend = o2o.read_report("runs").figure("sensitivity-penalty-weight").legends[0]
+    assert [text.get_text() for text in legend.texts] == ["o2o online.steps=200", "o2o online.steps=400"]
+
+
+def test_an_algorithm_has_one_colour_in_every_report_and_no_variant_has_it():
+    def colours(*folders, figure="curves"):
+        (legend,) = o2o.read_report(folders).figure(figure).legends
+        pairs = zip(legend.texts, legend.legend_handles, strict=True)
+        return {text.get_text(): line.get_color() for text, line in pairs}
+
+    for name in ALGORITHMS:
+        write_run(f"runs/{name}", changes={"algo.name": name})
+    write_run("ablations/o2o", changes={"algo.beta": 0})
+    write_run("ablations/cql", changes={"algo.name": "cql", "algo.penalty.weight": 1})
+    together = colours("runs", "ablations")
+    assert len(set(together.values())) == len(ALGORITHMS) + 2
+    assert colours("runs/calql", "runs/iql") == {name: together[name] for name in ("calql", "iql")}
+    assert not set(colours("ablations").values()) & {together[name] for name in ALGORITHMS}
+    swept = colours("runs/cql", "ablations/cql", figure="sensitivity-penalty-weight")
+    assert swept == {"cql": together["cql"]}
+
+
 def test_many_methods_on_unequal_tasks_get_a_panel_each():
     write_sweep((0, 10, 50, 200))
     write_run("runs/other", changes={"task.name": "pointmaze-large", "algo.name": "calql"})
     figure = o2o.read_report("runs").figure("curves-by-method")
     assert [axes.get_title().splitlines()[-1] for axes in figure.axes] == [
-        *(f"o2o beta={beta}" for beta in (0, 10, 50, 200)),
+        *("o2o", "o2o beta=0", "o2o beta=10", "o2o beta=200"),
         *("calql", "calql"),
     ]
 
@@ -158,7 +194,9 @@ def test_users_text_stays_text():
 
 def test_every_sign_of_the_tables_has_its_latex():
     write_sweep()
-    write_run("runs/weak", changes={"task.change.actuators": 0.5, "algo.name": "calql", "offline.steps": 0})
+    write_run("runs/weak", changes={"task.change.actuators": 0.5, "algo.name": "calql"})
+    write_run("runs/sac", changes={"algo.name": "sac"})
+    write_run("runs/long", changes={"online.steps": 400})
     tables = o2o.read_report("runs").tables
     assert len(tables) == 7 and all(formats.as_latex(table).isascii() for table in tables.values())
     assert r"$-$5.0$^\dagger$" in formats.as_latex(tables["paired"])

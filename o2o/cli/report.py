@@ -4,6 +4,25 @@ import argparse
 import io
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from o2o.report import Folders, Report
+
+
+def read_report(dirs: "Folders") -> "Report":
+    """Reads the runs under `dirs`, and writes nothing."""
+    from o2o.cli.defaults import defaults_of  # late, so that help doesn't wait
+    from o2o.report import make_report
+
+    return make_report(dirs, defaults_of)
+
+
+def write_report(dirs: "Folders", out: str | Path) -> "Report":
+    """`o2o report` from Python."""
+    report = read_report(dirs)
+    report.write(out)
+    return report
 
 
 def main(arguments: list[str]) -> None:
@@ -18,8 +37,6 @@ def main(arguments: list[str]) -> None:
         "--out", metavar="DIR", type=Path, help="default: DIR/report, or ./report for several"
     )
     parsed = parser.parse_intermixed_args(arguments)
-    from o2o.report import read_report
-
     report = read_report(parsed.dirs)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and →

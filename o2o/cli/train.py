@@ -44,7 +44,7 @@ def _run(settings: Settings, cores: int | None = None, sweep: Path | None = None
 
 
 def _write_report(run_dir: Path) -> None:
-    from o2o.report import write_report
+    from o2o.cli.report import write_report
 
     try:
         write_report([run_dir], run_dir / "report")

@@ -1,5 +1,5 @@
-"""Tables, figures and a web page, from run folders and nothing else."""
+"""Tables, figures and a web page, from run folders and the defaults that the caller supplies."""
 
-from o2o.report.report import Report, read_report, write_report
+from o2o.report.report import Folders, Report, make_report
 
-__all__ = ["Report", "read_report", "write_report"]
+__all__ = ["Folders", "Report", "make_report"]

@@ -11,13 +11,14 @@ from o2o.report.rows import MEASURES, Row
 from o2o.report.tables import Table
 
 TERMINAL_WIDTH = 100
+LAST_COLUMNS = ("overrides", "protocol", "baseline_overrides", "unequal_budget")  # too long to come first
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # after \\, they would be its arguments
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
     **{"±": r"$\pm$", "→": r"$\to$", "Δ": r"$\Delta$", "†": r"$^\dagger$", "‡": r"$^\ddagger$", "–": "--"},
-    "×": r"$\times$",
+    **{"×": r"$\times$", "§": r"$^\S$"},
 }
 
 
@@ -94,15 +95,14 @@ def as_latex(table: Table) -> str:
 
 
 def as_record(row: Row) -> dict[str, Any]:
-    record = {name: value for name, value in vars(row).items() if name not in MEASURES}
-    if row.baseline is None:
-        del record["baseline"]
+    facts = {name: value for name, value in vars(row).items() if name not in MEASURES and value is not None}
+    record = {name: value for name, value in facts.items() if name not in LAST_COLUMNS}
     for measure in MEASURES:
         estimate = getattr(row, measure)
         value, half_width = (estimate.value, estimate.half_width) if estimate else (None, None)
         low, high = (value - half_width, value + half_width) if half_width else (None, None)
         record |= {measure: value, f"{measure}_low": low, f"{measure}_high": high}
-    return record
+    return record | facts
 
 
 def _csv_cell(value: Any) -> Any:

@@ -18,6 +18,11 @@ class Group:
     settings: Settings
     runs: list[Run]  # finished, one for each seed
     unfinished: list[Run]
+    # Set by `find_overrides`.
+    defaults: Settings = field(default_factory=dict)
+    has_known_defaults: bool = True
+    overrides: Settings = field(default_factory=dict)  # the settings that differ from their defaults
+    particular: set[str] = field(default_factory=set)  # those of them that not every algorithm has
     # Set by `name_groups`.
     label: str = ""  # unique within the task
     method: str = ""  # shared with the like groups of other tasks
@@ -44,8 +49,9 @@ class Task:
     fingerprint: str | None
     has_success: bool
     groups: list[Group]
+    overrides: Settings = field(default_factory=dict)  # set by `find_overrides`
     label: str = ""  # set by `name_tasks`
-    protocol: Settings = field(default_factory=dict)  # that of most groups; set by `name_groups`
+    protocol: Settings = field(default_factory=dict)  # that of most groups; set by `set_protocols`
 
     @property
     def score_is(self) -> str:
@@ -111,13 +117,14 @@ def _completed(run: Run, finished: Sequence[Run]) -> Run:
     """Fills in what an unfinished run's summary will say, from the finished run that is most like it."""
     on_same_data = [other for other in finished if (other.task, other.dataset) == (run.task, run.dataset)]
     for other in on_same_data:
-        if bool(other.init_from) == bool(run.init_from) and other.method == other.method | run.method:
+        steps = {"offline.steps": other.method.get("offline.steps")}  # borrowed ones are told at the end
+        if bool(other.init_from) == bool(run.init_from) and other.method == steps | run.method:
             return dataclasses.replace(run, fingerprint=other.fingerprint, method=other.method)
     return dataclasses.replace(run, fingerprint=on_same_data[0].fingerprint) if on_same_data else run
 
 
 def _by_source(alike: list[Run]) -> list[tuple[Settings, list[Run]]]:
-    """`init_from` differs by seed, so it splits a group only where the sources are seen to be unlike."""
+    """`init_from` differs by seed, so its path splits a group only where one seed has several."""
     settings = alike[0].method
     if not alike[0].init_from:
         return [(settings, alike)]
@@ -125,12 +132,9 @@ def _by_source(alike: list[Run]) -> list[tuple[Settings, list[Run]]]:
         len({run.init_from for run in same_seed}) > 1 and len({run.result for run in same_seed}) > 1
         for same_seed in partition((run for run in alike if run.result), lambda run: run.seeds)
     )
-    if len({run.source for run in alike} - {None}) > 1:
-        parts = partition(alike, lambda run: run.source or source_pattern(run))
-    elif one_seed_from_several:
-        parts = partition(alike, source_pattern)
-    else:
+    if not one_seed_from_several:
         return [(settings | {"init_from": "*"}, alike)]
+    parts = partition(alike, source_pattern)
     patterns = [source_pattern(runs[0]) for runs in parts]
     return [
         (settings | {"init_from": pattern if patterns.count(pattern) == 1 else str(runs[0].init_from)}, runs)

@@ -1,10 +1,11 @@
-"""Short names that still tell every group apart."""
+"""Short names that tell every group apart, and say where it leaves its defaults."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from o2o.report.defaults import STAND_IN
 from o2o.report.groups import Group, Task, natural_order, partition
-from o2o.report.settings import PROTOCOL, UNSET, Settings, describe, differing, source_of
+from o2o.report.protocols import departures, protocol_of, set_protocols
+from o2o.report.settings import PRETRAINING, PROTOCOL, UNSET, Settings, describe, differing, source_of
 
 ALGORITHM_ORDER = ("o2o", "calql", "cql", "iql", "disc_golf", "wsrl", "rlpd", "sac")
 
@@ -12,25 +13,26 @@ ALGORITHM_ORDER = ("o2o", "calql", "cql", "iql", "disc_golf", "wsrl", "rlpd", "s
 def name_groups(tasks: Sequence[Task]) -> list[str]:
     """Names and orders the groups. Returns what the names leave unsaid."""
     task_of = {group: task for task in tasks for group in task.groups}
-    notes = []
+    for group in task_of:
+        group.named = {k: v for k, v in group.overrides.items() if k not in PROTOCOL}
+    notes = list(_take_out_shared(list(task_of)))
+    for group in task_of:
+        if _changes_whether_it_pretrains(group):
+            group.named["offline.steps"] = group.settings["offline.steps"]
     for family in partition(task_of, lambda group: (group.algorithm, group.fine_tunes)):
         varied = _varied(partition(family, task_of.__getitem__))
-        usual = _usual_values(family, varied)
-        if usual:
-            notes.append(f"Unless named, {family[0].algorithm} has {describe(usual, ', ')}.")
+        notes += _unless_named(family, varied)
         for group in family:
             group.varied = varied
-            group.named = {
-                key: value
-                for key in varied
-                if (value := group.settings.get(key, UNSET)) != usual.get(key) and not _is_implied(group, key)
-            }
+    _name_sources(task_of)
     for task in tasks:
-        _name_sources(task.groups)
+        _tell_apart(task.groups)
         task.groups.sort(key=_order)
-        task.protocol = _usual_protocol(task.groups)
+    set_protocols(tasks)
+    for task in tasks:
+        task.groups.sort(key=lambda group: (_order(group)[:-1], bool(departures(group, task))))
     _label(task_of)
-    return notes
+    return list(dict.fromkeys(notes))
 
 
 def methods(tasks: Sequence[Task]) -> list[str]:
@@ -39,49 +41,78 @@ def methods(tasks: Sequence[Task]) -> list[str]:
     return list(dict.fromkeys(group.method for group in sorted(groups, key=_algorithm_order)))
 
 
+def _take_out_shared(groups: Sequence[Group]) -> Iterator[str]:
+    """What tells no rows apart goes in a note, unless it makes the algorithm another, as beta does."""
+
+    def take_out(members: Sequence[Group], kept: Iterable[str]) -> Settings:
+        unshared = {PRETRAINING, *kept, *differing([group.settings for group in members])}
+        shared = {k: v for group in members for k, v in group.named.items() if k not in unshared}
+        for family in partition(members, lambda group: group.algorithm):  # else it makes one like another
+            shared = {k: v for k, v in shared.items() if any(k in group.named for group in family)}
+        for group in members:
+            group.named = {k: v for k, v in group.named.items() if k not in shared}
+        return shared
+
+    if shared := take_out(groups, (key for group in groups for key in group.particular)):
+        yield f"Every run has {describe(shared, ', ')}."
+    for family in partition((g for g in groups if not g.has_known_defaults), lambda g: g.algorithm):
+        own = {key: value for key, value in take_out(family, ()).items() if not _is_wiring(key, value)}
+        unlike = f" Unlike {STAND_IN}, it has {describe(own, ', ')}." * bool(own)
+        yield f"The defaults of {family[0].algorithm} are unknown, so it is named by what varies.{unlike}"
+
+
+def _is_wiring(key: str, value: str) -> bool:
+    """Which class an agent is, and which arguments it doesn't take."""
+    return key.endswith("._target_") or (value == UNSET and source_of(key) is not None)
+
+
+def _changes_whether_it_pretrains(group: Group) -> bool:
+    steps = group.settings.get("offline.steps")
+    return steps is not None and (steps == "0") != (group.defaults["offline.steps"] == "0")
+
+
 def _varied(by_task: list[list[Group]]) -> list[str]:
-    """The settings that differ between one algorithm's groups on one task, without those that follow."""
+    """The settings that were swept for one algorithm on one task, without those that follow."""
     varied: dict[str, None] = {}
     for groups in by_task:
         by_preset = partition(groups, lambda group: group.settings.get("preset.name"))
         varied |= {"preset.name": None} if len(by_preset) > 1 else {}
         for alike in by_preset:
-            all_settings = [group.settings for group in alike]
-            keys = differing(all_settings)
-            values = {key: [settings.get(key) for settings in all_settings] for key in keys}
-            typed = [values[key] for key in keys if not source_of(key)]
-            varied |= dict.fromkeys(key for key in keys if not (source_of(key) and values[key] in typed))
-    varied.pop("init_from", None)
-    ratios = {group.settings.get("replay.offline_ratio") for groups in by_task for group in groups}
-    if "replay.mode" in varied and len(ratios - {None}) < 2:
-        varied.pop("replay.offline_ratio", None)
+            chosen = {key for group in alike for key in group.overrides} - {PRETRAINING}
+            varied |= dict.fromkeys(key for key in differing([g.settings for g in alike]) if key in chosen)
     return list(varied)
 
 
-def _is_implied(group: Group, key: str) -> bool:
-    value = group.settings.get(key)
-    if source := source_of(key):
-        return value == group.settings.get(source)
-    return value is None and key == "replay.offline_ratio"
+def _unless_named(family: Sequence[Group], varied: Sequence[str]) -> list[str]:
+    usual = {
+        key: " or ".join(dict.fromkeys(values))
+        for key in varied
+        if key not in PROTOCOL and not source_of(key)
+        if (values := [g.settings[key] for g in family if key in g.settings and key not in g.named])
+    }
+    return [f"Unless named, {family[0].algorithm} has {describe(usual, ', ')}."] if usual else []
 
 
-def _name_sources(groups: Sequence[Group]) -> None:
+def _twins(groups: Iterable[Group]) -> list[list[Group]]:
+    return partition(groups, lambda g: (g.algorithm, g.fine_tunes, frozenset(g.named.items())))
+
+
+def _name_sources(groups: Iterable[Group]) -> None:
     """`init_from` is mostly a way to save time, so it is named only where nothing else differs."""
-    for twins in partition(groups, lambda g: (g.algorithm, g.fine_tunes, frozenset(g.named.items()))):
+    for twins in _twins(groups):
+        some_pretrain = any("init_from" not in group.settings for group in twins)
         for group in twins:
-            if len(twins) > 1 and "init_from" in group.settings:
-                group.named["init_from"] = group.settings["init_from"]
+            if (source := group.settings.get("init_from")) and (some_pretrain or source != "*"):
+                group.named["init_from"] = source
 
 
-def _usual_values(family: Sequence[Group], varied: Sequence[str]) -> Settings:
-    """Where settings are ablated one at a time, the value that most variants keep needn't be named."""
-    variants = {tuple(group.settings.get(key, UNSET) for key in varied) for group in family}
-    usual = {}
-    for index, key in enumerate(varied):
-        (value, most), (_, next_most) = Counter(variant[index] for variant in variants).most_common(2)
-        if most > next_most and not source_of(key) and value != UNSET:
-            usual[key] = value
-    return usual
+def _tell_apart(groups: Sequence[Group]) -> None:
+    """The last resort, for groups whose differences all seemed to follow from something else."""
+    for twins in _twins(groups):
+        for alike in partition(twins, lambda group: frozenset(protocol_of(group).items())):
+            keys = differing([group.settings for group in alike])
+            for group in alike:
+                group.named |= {key: group.settings.get(key, UNSET) for key in keys}
 
 
 def _algorithm_order(group: Group) -> tuple[int, str]:
@@ -90,41 +121,30 @@ def _algorithm_order(group: Group) -> tuple[int, str]:
 
 
 def _order(group: Group) -> tuple[object, ...]:
-    values = [(key, natural_order(value)) for key, value in group.named.items()]
-    return _algorithm_order(group), not group.fine_tunes, values
-
-
-def _protocol(group: Group) -> Settings:
-    """To pretrain or not is the algorithm's own choice, and shows in the table as a missing score."""
-    protocol = {key: group.settings[key] for key in PROTOCOL if key in group.settings}
-    return {key: value for key, value in protocol.items() if (key, value) != ("offline.steps", "0")}
-
-
-def _usual_protocol(groups: Sequence[Group]) -> Settings:
-    protocols = [_protocol(group) for group in [group for group in groups if group.fine_tunes] or groups]
-    counts = {key: Counter(protocol[key] for protocol in protocols if key in protocol) for key in PROTOCOL}
-    return {key: count.most_common(1)[0][0] for key, count in counts.items() if count}
+    named, protocol = (
+        [(key, natural_order(value)) for key, value in settings.items()]
+        for settings in (group.named, protocol_of(group))
+    )
+    return _algorithm_order(group), not group.fine_tunes, named, protocol
 
 
 def _label(task_of: dict[Group, Task]) -> None:
     some_fine_tune = any(group.fine_tunes for group in task_of)
+    departing = {group: departures(group, task) for group, task in task_of.items()}
 
-    def name(group: Group, departures: Settings) -> str:
-        remarks = ["offline only" * (some_fine_tune and not group.fine_tunes), describe(departures, ", ")]
-        protocol = f"({', '.join(filter(None, remarks))})" if any(remarks) else ""
-        return " ".join(filter(None, [group.algorithm, describe(group.named), protocol]))
+    def name(group: Group, protocol: Settings) -> str:
+        remarks = ["offline only" * (some_fine_tune and not group.fine_tunes), describe(protocol, ", ")]
+        brackets = f"({', '.join(filter(None, remarks))})" if any(remarks) else ""
+        return " ".join(filter(None, [group.algorithm, describe(group.named), brackets]))
 
-    def departures(group: Group) -> Settings:
-        usual = task_of[group].protocol
-        said = [*group.named, *([] if group.fine_tunes else ["online.steps", "eval.every"])]
-        return {k: v for k, v in _protocol(group).items() if v != usual.get(k) and k not in said}
+    def chosen(group: Group) -> Settings:
+        return {k: v for k, v in departing[group].items() if k in group.overrides or k == "preset.name"}
 
-    for across_tasks in partition(task_of, lambda group: (name(group, {}), group.fine_tunes)):
-        by_task = {
-            key: "/".join(dict.fromkeys(group.settings.get(key, UNSET) for group in across_tasks))
-            for key in PROTOCOL
-            if any(key in departures(group) for group in across_tasks)
-        }
+    # An algorithm's default budget may be the usual one on one task and not on the next.
+    for across_tasks in partition(task_of, lambda group: name(group, chosen(group))):
+        keys = [key for key in PROTOCOL if any(key in departing[group] for group in across_tasks)]
+        by_task = {k: "/".join(dict.fromkeys(g.settings.get(k, UNSET) for g in across_tasks)) for k in keys}
+        alike = all(k not in g.overrides or k in chosen(g) for g in across_tasks for k in keys)
         for group in across_tasks:
-            group.label = name(group, departures(group))
-            group.method = name(group, by_task)
+            group.label = name(group, departing[group])
+            group.method = name(group, by_task) if alike else group.label

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from o2o.errors import check_choice
 from o2o.report import formats
+from o2o.report.defaults import DefaultsOf, find_overrides
 from o2o.report.groups import Task, group_runs
 from o2o.report.labels import name_groups
 from o2o.report.output import check_free, replace_report
-from o2o.report.provenance import cautions, run_records
+from o2o.report.provenance import borrowed_pretrainings, cautions, derived_values, run_records
 from o2o.report.rows import Row
 from o2o.report.runs import find_runs
 from o2o.report.tables import Table, make_tables
@@ -87,18 +88,13 @@ class Report:
         return out / PAGE
 
 
-def read_report(dirs: Folders) -> Report:
+def make_report(dirs: Folders, defaults_of: DefaultsOf) -> Report:
     """Reads the runs under `dirs`, and writes nothing."""
     folders = [Path(folder).expanduser() for folder in ([dirs] if isinstance(dirs, str | Path) else dirs)]
     runs, unreadable = find_runs(folders)
     tasks, repeats = group_runs(runs)
+    find_overrides(tasks, defaults_of)
     notes = [*name_groups(tasks), *name_tasks(tasks)]
+    notes += [*borrowed_pretrainings(tasks), *derived_values(tasks)]
     tables = {table.name: table for table in make_tables(tasks, notes)}
     return Report(tasks, tables, [*unreadable, *repeats, *cautions(tasks)])
-
-
-def write_report(dirs: Folders, out: str | Path) -> Report:
-    """`o2o report` from Python."""
-    report = read_report(dirs)
-    report.write(out)
-    return report

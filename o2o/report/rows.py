@@ -1,6 +1,6 @@
 """The numbers of the tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from o2o.report import intervals
@@ -8,6 +8,7 @@ from o2o.report.groups import Group, Task
 from o2o.report.intervals import Estimate
 from o2o.report.labels import methods
 from o2o.report.runs import Run
+from o2o.report.settings import BUDGET, PROTOCOL, UNSET, Settings, as_typed, short_name
 
 BASELINE = "calql"
 PRETRAINED = "offline"
@@ -28,6 +29,11 @@ class Row:
     regret: Estimate | None = None
     offline_length: Estimate | None = None
     length: Estimate | None = None
+    # What a table leaves to its headings and notes. Across tasks, values that differ are joined by a slash.
+    overrides: str = ""
+    protocol: str = ""
+    baseline_overrides: str | None = None
+    unequal_budget: str | None = None  # how the method's differs from the baseline's
 
 
 def measured(runs: Sequence[Run], measure: str) -> list[float]:
@@ -40,6 +46,29 @@ def _by_seed(runs: Sequence[Run], measure: str) -> dict[tuple[int, int], float]:
     return dict(zip((run.seeds for run in runs), measured(runs, measure), strict=False))
 
 
+def _joined(groups: Sequence[Group], keys: Iterable[str]) -> Settings:
+    return {k: "/".join(dict.fromkeys(group.settings.get(k, UNSET) for group in groups)) for k in keys}
+
+
+def _overrides(*groups: Group) -> str:
+    keys = [key for group in groups for key in group.overrides if key not in PROTOCOL]
+    return as_typed(_joined(groups, keys + ["init_from"] * ("init_from" in groups[0].settings)))
+
+
+def _protocol(*groups: Group) -> str:
+    return as_typed(_joined(groups, PROTOCOL))
+
+
+def _unequal_budget(group: Group, baseline: Group) -> str:
+    """An algorithm that by design has no pretraining isn't short of any."""
+    keys = [key for key in BUDGET if group.settings.get(key) != baseline.settings.get(key)]
+    if group.settings.get("offline.steps") == group.defaults["offline.steps"] == "0":
+        keys = [key for key in keys if key != "offline.steps"]
+    return ", ".join(
+        f"{short_name(key)}={group.settings.get(key)} against {baseline.settings.get(key)}" for key in keys
+    )
+
+
 def result_row(task: Task, group: Group) -> Row:
     values = {measure: measured(group.runs, measure) for measure in MEASURES}
     return Row(
@@ -50,6 +79,10 @@ def result_row(task: Task, group: Group) -> Row:
         unfinished=len(group.unfinished),
         shares_pretraining=group.shares_pretraining,
         baseline=None,
+        overrides=_overrides(group),
+        protocol=_protocol(group),
+        baseline_overrides=None,
+        unequal_budget=None,
         **{measure: intervals.mean(each) for measure, each in values.items() if each},
     )
 
@@ -80,6 +113,10 @@ def paired_rows(task: Task) -> Iterator[Row]:
             seeds=len(own),
             unfinished=0,
             shares_pretraining=len({run.pretraining_seed for run in own}) < len(own),
+            overrides=_overrides(group),
+            protocol=_protocol(group),
+            baseline_overrides=_overrides(baseline),
+            unequal_budget=_unequal_budget(group, baseline),
             **differences,
         )
 
@@ -101,6 +138,8 @@ def gain_rows(task: Task) -> Iterator[Row]:
                 shares_pretraining=group.shares_pretraining,
                 final=final,
                 length=length,
+                overrides=_overrides(group),
+                protocol=_protocol(group),
             )
 
 
@@ -125,5 +164,9 @@ def aggregate_rows(tasks: Sequence[Task]) -> Iterator[Row]:
             unfinished=sum(len(group.unfinished) for group in groups),
             shares_pretraining=any(group.shares_pretraining for group in groups),
             baseline=None,
+            overrides=_overrides(*groups),
+            protocol=_protocol(*groups),
+            baseline_overrides=None,
+            unequal_budget=None,
             **{m: intervals.interquartile_mean(by_task) for m, by_task in values.items() if all(by_task)},
         )

@@ -4,12 +4,13 @@ import json
 import math
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from o2o.errors import O2OError
-from o2o.report.settings import Settings, comparable, is_under
+from o2o.report.settings import Settings, comparable
+from o2o.report.sources import find_source, with_source
 from o2o.training.run_folder import RunFolder
 
 
@@ -30,7 +31,7 @@ class Run:
     seed: int
     pretraining_seed: int  # the run's own seed, unless it took another run's pretraining
     init_from: str | None
-    source: frozenset[tuple[str, str]] | None  # how that run was pretrained, if its folder is still there
+    has_source: bool  # that run's folder was found, and `method` holds its offline settings
     task: Settings
     method: Settings
     dataset: str
@@ -40,6 +41,7 @@ class Run:
     fingerprint: str | None = None
     problems: tuple[str, ...] = ()
     versions: dict[str, str] | None = None
+    derived: dict[str, float] = field(default_factory=dict)  # what each `auto` came to
 
     @property
     def seeds(self) -> tuple[int, int]:
@@ -109,7 +111,10 @@ def _read(path: Path) -> Run | None:
     if missing := {"task.name", "algo.name", "offline.steps", "online.steps"} - (task | method).keys():
         raise KeyError(min(missing))
     pretraining = (summary and summary["pretraining"]) or {}
+    source = None
     if init_from := config.get("init_from"):
+        if source := find_source(path, str(init_from), summary):
+            method = with_source(method, source)
         del method["offline.steps"]  # the other run's, which only the summary tells
         method |= {"offline.steps": str(pretraining["steps"])} if pretraining else {}
     facts: dict[str, Any] = {"dataset": str(config["task"].get("dataset"))}
@@ -119,28 +124,19 @@ def _read(path: Path) -> Run | None:
             "fingerprint": str(summary["dataset"]["fingerprint"]),
             "problems": tuple(map(str, summary["dataset"].get("problems") or ())),
             "versions": {str(name): str(version) for name, version in summary.get("versions", {}).items()},
+            "derived": {str(name): float(value) for name, value in summary.get("derived", {}).items()},
         }
     return Run(
         path=path,
         seed=int(config["seed"]),
         pretraining_seed=int(pretraining.get("seed", config["seed"])),
         init_from=str(init_from) if init_from else None,
-        source=_pretraining_settings(Path(str(init_from))) if init_from else None,
+        has_source=bool(source),
         task=task,
         method=method,
         metrics=metrics,
         **facts,
     )
-
-
-def _pretraining_settings(run_dir: Path) -> frozenset[tuple[str, str]] | None:
-    try:
-        config = RunFolder(run_dir.expanduser()).settings()
-    except (O2OError, OSError, RuntimeError):
-        return None
-    if config.get("init_from"):  # its own offline settings were never used
-        return None
-    return frozenset(item for item in comparable(config)[1].items() if is_under(item[0], ["algo.offline"]))
 
 
 def _read_metrics(path: Path, *, finished: bool) -> list[dict[str, Any]]:

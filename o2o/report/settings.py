@@ -16,6 +16,9 @@ INCIDENTAL = (
 )
 # What a fair comparison holds equal between algorithms.
 PROTOCOL = ("preset.name", "offline.steps", "online.steps", "eval.every", "eval.episodes")
+BUDGET = PROTOCOL[:3]
+OFFLINE_AGENT = "algo.offline"
+PRETRAINING = "pretraining"  # no setting of a config: the agent, where `init_from` brought another one's
 
 
 def is_under(key: str, prefixes: Collection[str]) -> bool:
@@ -66,3 +69,7 @@ def short_name(key: str) -> str:
 
 def describe(settings: Mapping[str, str], separator: str = " ") -> str:
     return separator.join(f"{short_name(key)}={value}" for key, value in settings.items())
+
+
+def as_typed(settings: Mapping[str, str]) -> str:
+    return " ".join(f"{key}={value}" for key, value in settings.items())

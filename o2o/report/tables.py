@@ -22,7 +22,7 @@ from o2o.report.rows import (
 )
 from o2o.report.settings import describe
 
-MISSING, TIED, DEPENDENT = "–", "†", "‡"
+MISSING, TIED, DEPENDENT, UNEQUAL = "–", "†", "‡", "§"
 MARKS = {
     TIED: "No interval: the seeds show no spread, which doesn't prove that there is none.",
     DEPENDENT: "These seeds share a pretraining, so they are not independent: the interval leaves out how "
@@ -82,7 +82,13 @@ def _paired(tasks: Sequence[Task]) -> Table:
         sections=[_section(task, rows, measures) for task, rows in by_task.items()],
         notes=[
             f"Mean ± 95% interval (Student's t) of the method less {BASELINE} on the same seed, with no "
-            "correction for the number of comparisons. Regrets are compared only over the same steps."
+            "correction for the number of comparisons. Regrets are compared only over the same steps.",
+            *(
+                f"{UNEQUAL} The budgets differ on {row.task}: {row.method} has {row.unequal_budget}."
+                for rows in by_task.values()
+                for row in rows
+                if row.unequal_budget
+            ),
         ],
         rows=[row for rows in by_task.values() for row in rows],
     )
@@ -170,7 +176,7 @@ def _section(task: Task, rows: Sequence[Row], measures: Sequence[str]) -> Sectio
 
 def _seeds(row: Row) -> str:
     unfinished = f" +{row.unfinished} unfinished" if row.unfinished else ""
-    return f"{row.seeds}{DEPENDENT * row.shares_pretraining}{unfinished}"
+    return f"{row.seeds}{DEPENDENT * row.shares_pretraining}{UNEQUAL * bool(row.unequal_budget)}{unfinished}"
 
 
 def _decimals(row: Row, measure: str) -> int:

@@ -23,9 +23,10 @@ def name_tasks(tasks: Sequence[Task]) -> list[str]:
         for task in variants:
             unsaid = {
                 key: _counted(value)
-                for key, value in _given(task).items()
-                if (key in varied or is_under(key, CHANGES))
+                for key, value in (_given(task) | _overrides(task)).items()
+                if (key in varied or key in task.overrides or is_under(key, CHANGES))
                 and key != "task.change.actuators"
+                and (key, value) != ("task.env_id", _plain_name(task))
                 and describe({key: _counted(value)}) not in task.label
             }
             notes += [f"{task.label}: {describe(unsaid, ', ')}."] if unsaid else []
@@ -40,6 +41,11 @@ def _plain_name(task: Task) -> str:
 def _given(task: Task) -> Settings:
     """Without the changes that change nothing."""
     return {k: v for k, v in task.settings.items() if not (is_under(k, ["task.change"]) and v in ("[]", "1"))}
+
+
+def _overrides(task: Task) -> Settings:
+    """A dataset goes by its name, since its location means nothing to a reader."""
+    return {k: PurePath(v).name if k == "task.dataset" else v for k, v in task.overrides.items()}
 
 
 def _variant_words(given: Settings) -> Iterator[str]:

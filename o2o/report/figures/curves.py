@@ -17,7 +17,7 @@ from o2o.report.figures.plot import (
     BASELINE_STYLE,
     Plot,
     add_legend,
-    line_style,
+    line_styles,
     measure_by_task,
     panel_title,
     panels,
@@ -67,9 +67,7 @@ SIGMA = Quantity("online", "trust/std", "ensemble σ", lowest=0, stand_in="criti
 
 
 def curve_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
-    # The algorithms come before their ablations, so that adding one leaves their colours as they were.
-    by_rank = sorted(methods(tasks), key=lambda method: " " in method)
-    styles = {method: line_style(by_rank.index(method)) for method in methods(tasks)}
+    styles = line_styles(methods(tasks))
 
     def plot(
         name: str, title: str, shown: Shown, quantities: Sequence[Quantity], lead: str = ""

@@ -1,10 +1,11 @@
 """A figure that is drawn on demand, and the look that all of them share."""
 
 import io
+import itertools
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -15,13 +16,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from o2o.report.formats import printable
+from o2o.report.labels import ALGORITHM_ORDER
 
 PANEL_WIDTH, PANEL_HEIGHT = 2.7, 2.1  # inches
 MOST_COLUMNS = 4
 DOTS_PER_INCH = 150
-# Okabe and Ito's colours and three of Tol's, which colour-blind readers can tell apart.
-COLORS = ("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999933", "#882255")
-MARKERS = "osD^vPX<>"
+# One for each of ALGORITHM_ORDER: Okabe and Ito's colours and one of Tol's, for colour-blind readers.
+COLORS = ("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999933")
+MARKERS = "osD^vPX<"
+OTHER_COLORS = ("#882255", "#332288", "#8C613C", "#AA55EE", "#225522", "#999999")
+OTHER_MARKERS = ">phd*H"
 BASELINE_STYLE: dict[str, Any] = {"color": "0.35", "linestyle": "--", "linewidth": 1}
 STYLE = {
     "font.size": 8.5,
@@ -85,9 +89,18 @@ def panel_title(task_label: str) -> str:
     return "\n".join(map(wrapped, task_label.split(", ", 1)))
 
 
-def line_style(index: int) -> dict[str, Any]:
-    laps, place = divmod(index, len(COLORS))
-    return {"color": COLORS[place], "marker": MARKERS[place], "linestyle": ("-", "--", "-.")[laps % 3]}
+def line_styles(names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """A shipped algorithm looks the same in every report, and no variant looks like it."""
+    styles = {}
+    free = dict(zip(ALGORITHM_ORDER, zip(COLORS, MARKERS, strict=True), strict=True))
+    others = itertools.count()
+    for name in sorted(names, key=lambda name: " (" in name):
+        laps, look = 0, free.pop(name.partition(" (")[0], None)  # another budget alone makes no variant
+        if look is None:
+            laps, place = divmod(next(others), len(OTHER_COLORS))
+            look = OTHER_COLORS[place], OTHER_MARKERS[place]
+        styles[name] = {"color": look[0], "marker": look[1], "linestyle": ("-", "--", "-.")[laps % 3]}
+    return {name: styles[name] for name in names}
 
 
 def panels(rows: int, columns: int, height: float = PANEL_HEIGHT) -> tuple[Figure, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,14 +15,14 @@ from o2o.report.figures.plot import (
     Plot,
     add_legend,
     file_name,
-    line_style,
+    line_styles,
     measure_by_task,
     panel_title,
     wrapped,
 )
 from o2o.report.groups import Group, Task, natural_order, partition
 from o2o.report.rows import BASELINE, measured
-from o2o.report.settings import UNSET, describe, short_name, source_of
+from o2o.report.settings import PROTOCOL, UNSET, describe, differing, short_name, source_of
 
 Sweep = dict[str, Group]  # by the setting's value
 LIMITS = {"final success (%)": (0, 100), "regret": (0, 1), "final episode length": (0, np.inf)}
@@ -45,12 +46,17 @@ def sensitivity_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
 def _sweeps(task: Task, key: str) -> dict[str, Sweep]:
     """By what they hold fixed."""
 
+    candidates = [group for group in task.groups if key in group.varied and group.runs]
+    follows = {key, "replay.offline_ratio"} if key == "replay.mode" else {key}
+    # A copy that stays put, as in one borrowed pretraining, is named only where it is left behind.
+    unequal = differing([group.settings for group in candidates])
+    follows |= {k for group in candidates for k in group.named if k not in unequal and _copies(k, key)}
+
     def fixed(group: Group) -> str:
-        follows = (key, "replay.offline_ratio") if key == "replay.mode" else (key,)
-        others = {other: value for other, value in group.named.items() if other not in follows}
+        protocol = {k: group.settings.get(k, UNSET) for k in group.varied if k in PROTOCOL}
+        others = {k: v for k, v in (group.named | protocol).items() if k not in follows}
         return f"{group.algorithm} {describe(others)}".strip() + " (offline only)" * (not group.fine_tunes)
 
-    candidates = [group for group in task.groups if key in group.varied and group.runs]
     return {
         fixed(groups[0]): {group.settings.get(key, UNSET): group for group in groups}
         for groups in partition(candidates, fixed)
@@ -59,11 +65,16 @@ def _sweeps(task: Task, key: str) -> dict[str, Sweep]:
     }
 
 
+def _copies(other: str, key: str) -> bool:
+    source = source_of(other)
+    return source is not None and (source == key or _copies(source, key))
+
+
 def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
     groups = [group for sweeps in swept.values() for sweep in sweeps.values() for group in sweep.values()]
     measures = [m for m in ("final", "regret", "length") if any(measured(g.runs, m) for g in groups)]
-    names = list(dict.fromkeys(name for sweeps in swept.values() for name in sweeps))
-    handles = {name: Line2D([], [], **line_style(index)) for index, name in enumerate(names)}
+    styles = line_styles(list(dict.fromkeys(name for sweeps in swept.values() for name in sweeps)))
+    handles = {name: Line2D([], [], **style) for name, style in styles.items()}
     figure, grid = measure_by_task(len(measures), len(swept))
     for row, measure in zip(grid, measures, strict=True):
         for axes, (task, sweeps) in zip(row, swept.items(), strict=True):
@@ -72,26 +83,29 @@ def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
             score = "final success (%)" if task.has_success else "final return"
             axes.set_ylabel({"final": score, "regret": "regret", "length": "final episode length"}[measure])
             axes.set_xlabel(wrapped(key))
-            _draw_panel(axes, sweeps, measure, names)
+            _draw_panel(axes, sweeps, measure, styles)
             first = next(iter(next(iter(sweeps.values())).values()))
             baseline = task.closest_of(BASELINE, to=first)
             if baseline and baseline not in groups and (values := measured(baseline.runs, measure)):
                 handles[f"{baseline.method}, mean"] = axes.axhline(
                     intervals.mean(values).value, **BASELINE_STYLE
                 )
-            if measure == "regret":
-                axes.set_ylim(bottom=-0.04 * max(axes.dataLim.y1, 0.01))
+            if measure == "regret" or (measure == "final" and task.has_success):
+                top = 100 if measure == "final" else max(axes.dataLim.y1, 0.01)
+                axes.set_ylim(-0.04 * top, 1.04 * top)
     if len(swept) == 1:
         figure.suptitle(wrapped(next(iter(swept)).label, 70), fontsize=9)
     add_legend(figure, handles)
     return figure
 
 
-def _draw_panel(axes: Axes, sweeps: dict[str, Sweep], measure: str, names: Sequence[str]) -> None:
+def _draw_panel(
+    axes: Axes, sweeps: dict[str, Sweep], measure: str, styles: dict[str, dict[str, Any]]
+) -> None:
     ticks = sorted({value for sweep in sweeps.values() for value in sweep}, key=natural_order)
     lowest, highest = LIMITS.get(axes.get_ylabel(), (-np.inf, np.inf))
     for place, (name, sweep) in enumerate(sweeps.items()):
-        style = line_style(names.index(name))
+        style = styles[name]
         shift = 0.5 * (place + 0.5) / len(sweeps) - 0.25
         line = []
         for position, tick in enumerate(ticks):
