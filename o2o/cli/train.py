@@ -69,8 +69,8 @@ def _job(settings: Settings) -> float:
 
 
 class SweepNotices(Callback):
-    def on_multirun_start(self, config: DictConfig, config_name: str, **_: Any) -> None:
-        check_sweep(config, config_name)
+    def on_multirun_start(self, config: DictConfig, **given: Any) -> None:
+        check_sweep(config, given["config_name"])
         if "submitit_folder" in config.hydra.launcher:
             print(
                 f"Submitting the jobs. Their logs go to {config.hydra.launcher.submitit_folder}", flush=True
