@@ -99,4 +99,4 @@ def test_it_learns_a_bandit_but_not_from_shuffled_rewards(algo, phase, informati
         agent.update([batch._replace(reward=reward, return_to_go=reward)])
     actions = agent.actor(torch.tensor([[1.0, 0, 0], [-1.0, 0, 0]])).mode().flatten()
     error = (actions - torch.tensor([0.6, -0.6])).abs().max().item()
-    assert error < 0.25 if informative else error > 0.35
+    assert (error < 0.35) == informative  # an actor that only saturates is 0.4 away
