@@ -1,8 +1,10 @@
 """Composes settings with Hydra, and turns its errors into one line each."""
 
+import hashlib
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +21,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from o2o.cli.launchers import launcher_defaults
-from o2o.cli.overrides import check_overrides, overrides_in, quote_paths, with_overrides
+from o2o.cli.overrides import check_overrides, quote_paths, split_arguments, with_overrides
 from o2o.cli.sweep import job_folder, sweep_folder, unnamed_keys
 from o2o.data.legacy import refuse_legacy_name
 from o2o.errors import O2OError, did_you_mean, one_line
@@ -85,8 +87,14 @@ def run_hydra(command: str, purpose: str, job: Callable[[Settings], Any], argume
             re.match("--?c", word) for word in arguments
         ):
             # Hydra's advice would be to add the key with a plus. Ours names the nearest key that exists.
-            compose("train", [_first_of_sweep(word) for word in overrides_in(words)])
+            compose("train", [_first_of_sweep(word) for word in split_arguments(words)[0]])
         raise
+
+
+def new_run_dir(name: str, settings: Settings) -> str:
+    # The digest keeps apart runs that are launched within one second.
+    digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:4]
+    return f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}-{digest}"
 
 
 def _first_of_sweep(override: str) -> str:

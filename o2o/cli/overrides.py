@@ -1,5 +1,6 @@
 """Prepares overrides for Hydra, and refuses those that it would accept and nothing would read."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,7 +18,7 @@ PHASE_KEYS = ("algo.offline", "algo.online")
 PATH_KEYS = ("run_dir", "init_from", "task.dataset")
 FLAGS_WITH_A_PATH = ("--config-dir", "-cd", "--config-path", "-cp")
 GROUPS = ("task", "algo", "preset", "replay")
-INTERNAL_GROUPS = re.compile(r"recipe|learner|robot|(robot|preset)/\w+")
+INTERNAL_GROUPS = ("recipe", "robot", "learner", "robot/by_recipe", "preset/by_robot", "preset/by_recipe")
 
 
 def quote_paths(arguments: Sequence[str]) -> list[str]:
@@ -33,27 +34,20 @@ def quote_paths(arguments: Sequence[str]) -> list[str]:
     return quoted
 
 
-def overrides_in(arguments: Sequence[str]) -> list[str]:
-    """Those that are neither a flag nor a flag's value."""
-    return [
-        word for word, is_override in zip(arguments, _are_overrides(arguments), strict=True) if is_override
-    ]
-
-
-def _are_overrides(arguments: Sequence[str]) -> list[bool]:
-    before = ["", *arguments]
-    return [
-        bool(re.match(r"[^-].*=|~", word)) and flag not in FLAGS_WITH_A_PATH
-        for flag, word in zip(before, arguments, strict=False)
-    ]
+def split_arguments(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The overrides, and the flags with their values."""
+    overrides: list[str] = []
+    flags: list[str] = []
+    for before, word in itertools.pairwise(["", *arguments]):
+        is_override = re.match(r"[^-].*=|~", word) and before not in FLAGS_WITH_A_PATH
+        (overrides if is_override else flags).append(word)
+    return overrides, flags
 
 
 def with_overrides(arguments: Sequence[str], added: Sequence[str]) -> list[str]:
     """Hydra's parser takes the overrides only as one unbroken run, so they all go before the flags."""
-    flags = [
-        word for word, override in zip(arguments, _are_overrides(arguments), strict=True) if not override
-    ]
-    return [*overrides_in(arguments), *added, *flags]
+    overrides, flags = split_arguments(arguments)
+    return [*overrides, *added, *flags]
 
 
 def _entries(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -97,7 +91,7 @@ def check_overrides(config_name: str, overrides: Sequence[str]) -> None:
     sources = GlobalHydra.instance().config_loader().get_sources()
     own = [override for override in overrides if not re.match(r"hydra\b", _key(override))]
     choices = [override for override in own if any(source.is_group(_key(override)) for source in sources)]
-    choices = [override for override in choices if not INTERNAL_GROUPS.fullmatch(_key(override))]
+    choices = [override for override in choices if _key(override) not in INTERNAL_GROUPS]
     known, chosen = _settings_and_choices(config_name, choices)
     from_own_files = config_name != "train" or any(_key(choice) not in GROUPS for choice in choices)
     if from_own_files and all(group in chosen for group in GROUPS):

@@ -1,9 +1,7 @@
 """`o2o study`."""
 
-import hashlib
 import pkgutil
 import re
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +9,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
-from o2o.cli.config import CONFIG_DIR, Settings, compose, run_hydra
+from o2o.cli.config import CONFIG_DIR, Settings, compose, new_run_dir, run_hydra
 from o2o.cli.sweep import job_folder
 from o2o.errors import O2OError
 
@@ -38,10 +36,8 @@ def _run(settings: Settings) -> dict[str, Any]:
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise O2OError(f"Can't build the study {target}: {error}") from error
     if settings["run_dir"] is None:
-        # The digest keeps apart studies that are launched within one second.
-        digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:4]
         name = f"study-{chosen.name}-seed{chosen.seed}"
-        settings["run_dir"] = f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}-{digest}"
+        settings["run_dir"] = new_run_dir(name, settings)
     return run(chosen, settings | {"run_dir": str(settings["run_dir"])})
 
 

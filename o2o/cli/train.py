@@ -1,9 +1,7 @@
 """`o2o train`."""
 
-import hashlib
 import shlex
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,7 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from o2o.cli.config import Settings, compose, run_hydra
+from o2o.cli.config import Settings, compose, new_run_dir, run_hydra
 from o2o.cli.launchers import cores_per_job, labelled_output
 from o2o.cli.overrides import with_overrides
 from o2o.cli.sweep_check import check_sweep
@@ -27,10 +25,8 @@ def _run(settings: Settings, cores: int | None = None, sweep: Path | None = None
 
     advice = "To resume, repeat the command"
     if settings["run_dir"] is None:
-        # The digest keeps apart runs that are launched within one second.
-        digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:4]
         name = f"{settings['task']['name']}-{settings['algo']['name']}-seed{settings['seed']}"
-        settings["run_dir"] = f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}-{digest}"
+        settings["run_dir"] = new_run_dir(name, settings)
         advice += f" with run_dir={settings['run_dir']}"
     check_flag("report", settings["report"])
     experiment = build_experiment(settings, cores, sweep)
