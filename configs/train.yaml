@@ -7,6 +7,7 @@ defaults:
   - preset: cpu
   - optional preset/by_robot: ${preset}-${robot}
   - optional preset/by_recipe: ${preset}-${recipe}
+  - optional preset/by_robot/by_recipe: ${preset}-${robot}-${recipe}
   - replay: mix
   - task: pointmaze-umaze
   - algo: o2o
@@ -15,7 +16,7 @@ defaults:
 
 seed: 0
 device: auto  # auto, cpu, cuda or cuda:N
-cuda_graph: false  # replay each update as one captured graph
+cuda_graph: auto  # replay each update as one captured graph; auto: on CUDA
 compile: false  # torch.compile each loss
 threads: null  # torch's, on the CPU; null: one per core
 workers: null  # processes for evaluation and data generation; null: one per core
@@ -29,6 +30,8 @@ online:
   steps: 1_000_000
   warmup_steps: 0  # steps taken before the first update
   warmup_policy: agent  # or random
+replay:
+  n_step: 1  # rewards that a fine-tuning target sums before it bootstraps
 eval:
   every: 50_000
   episodes: 100

@@ -8,7 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from o2o.errors import O2OError, check_choice, check_number
+from o2o.errors import O2OError, check_choice, check_count, check_number
+
+LONGEST_N_STEP = 100
 
 
 class Batch(NamedTuple):
@@ -18,7 +20,7 @@ class Batch(NamedTuple):
     action: Tensor
     next_observation: Tensor
     reward: Tensor
-    terminal: Tensor
+    terminal: Tensor  # 1 at a terminal; in an n-step row it also carries the further discount
     return_to_go: Tensor  # −∞ while the episode is unfinished
     from_dataset: Tensor
 
@@ -29,8 +31,10 @@ class ReplayMode:
 
     mode: str
     offline_ratio: float | None = None
+    n_step: int = 1
 
     def __post_init__(self) -> None:
+        check_count("replay.n_step", self.n_step, at_most=LONGEST_N_STEP)
         check_choice("replay.mode", self.mode, ("mix", "append", "online"))
         if self.mode == "mix":
             check_number("replay.offline_ratio", self.offline_ratio, at_least=0, at_most=1)
@@ -61,6 +65,22 @@ class Replay:
 
     def gather(self, indices: Tensor) -> Batch:
         return self._split(self._rows.index_select(0, indices))
+
+    def gather_n_step(self, indices: Tensor, n: int, gamma: float, size: Tensor) -> Batch:
+        """Each row joined to up to n − 1 that follow it, so that `td_target` gives the n-step target.
+
+        `size` is `self.size` on the device, where a captured graph can read its current value.
+        """
+        ahead = torch.arange(n, device=self.device).unsqueeze(1)
+        rows = self._split(self._rows[torch.minimum(indices + ahead, size - 1)])
+        follows = (rows.observation[1:] == rows.next_observation[:-1]).all(-1) & (rows.terminal[:-1] == 0)
+        joined = (follows & (indices + ahead[1:] < size)).cumprod(0).sum(0)
+        last = self.gather(indices + joined)
+        return self.gather(indices)._replace(
+            reward=(rows.reward * gamma**ahead * (ahead <= joined)).sum(0),
+            next_observation=last.next_observation,
+            terminal=1 - gamma**joined * (1 - last.terminal),
+        )
 
     def add(
         self, observation: NDArray, action: NDArray, next_observation: NDArray, reward: float, terminal: bool

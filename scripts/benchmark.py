@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from scripts.timing.contender import Contender
 
-MATRIX_SHAPES = ((1024, 256), (2048, 2048))
+MATRIX_SHAPES = {"cpu": ((1024, 256), (2048, 2048)), "cuda": ((8192, 8192),)}
 SHORTCUTS = {"penalty.stride": 4, "sampled_actions": 4}
 
 
@@ -26,6 +26,7 @@ def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Contender]:
     others = {}
     if d3rlpy_python:
         others["d3rlpy"] = Contender("peer", device, d3rlpy_python)
+    if d3rlpy_python and device == "cpu":
         others["d3rlpy, our allocator settings"] = Contender(
             "peer", device, d3rlpy_python, our_allocator=True
         )
@@ -44,13 +45,15 @@ def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Contender]:
         f"offline, {count} critics": {"changes": {"critic.members": count}} for count in (2, 5, 10, 50)
     }
     if device == "cuda":
-        half = {"cuda_graph": True, "changes": {"critic.precision": "bfloat16"}}
-        variants |= {
-            "offline, graph": {"cuda_graph": True},
-            "offline, graph, bfloat16": half,
-            "offline, graph, bfloat16, compiled": half | {"compile": True},
-            "online, graph, bfloat16": half | {"online": True},
-        }
+        half = {"changes": {"critic.precision": "bfloat16"}}
+        for phase, options in (("offline", {}), ("online", {"online": True})):
+            variants |= {
+                f"{phase}, no graph": options | {"cuda_graph": False},
+                f"{phase}, compiled": options | {"compile": True},
+                f"{phase}, bfloat16": options | half,
+                f"{phase}, bfloat16, compiled": options | half | {"compile": True},
+            }
+        variants = {name: {"cuda_graph": True} | options for name, options in variants.items()}
     return others | {
         f"o2o {name}": Contender("ours", device, **options) for name, options in variants.items()
     }
@@ -68,7 +71,7 @@ def table(contenders: dict[str, Contender], floor: float) -> str:
             f"{contender.flops / 1e9:.1f} | {contender.flops / each / floor:.0%}" if contender.flops else "|"
         )
         lines.append(
-            f"| {name} | {1e3 * each:.1f} | {1e3 * min(samples):.1f} to {1e3 * max(samples):.1f} "
+            f"| {name} | {1e3 * each:.4g} | {1e3 * min(samples):.4g} to {1e3 * max(samples):.4g} "
             f"| {median(baseline.samples) / each:.2f} | {arithmetic} | {contender.peak_bytes / 1e9:.2f} |"
         )
     return "\n".join(lines)
@@ -94,8 +97,12 @@ def main() -> None:
         parser.error(f"{arguments.d3rlpy_python} is not a file")
 
     contenders = lineup(device, arguments.d3rlpy_python)
-    multiplies = [Contender("matmul", device, rows=rows, width=width) for rows, width in MATRIX_SHAPES]
+    multiplies = [
+        Contender("matmul", device, rows=rows, width=width) for rows, width in MATRIX_SHAPES[device]
+    ]
     everyone = [*contenders.values(), *multiplies]
+    for contender in everyone:
+        contender.wait_until_ready()
     for _ in range(arguments.rounds):
         for contender in everyone:
             contender.measure(seconds=0.4)

@@ -51,6 +51,8 @@ ARMS = {
     "beta-inf": Arm("calql", ("algo.beta=inf",)),
     "self": Arm("calql", ("algo.check=self",)),
     "actor": Arm("calql", ("algo.gate=actor",)),
+    "o2o-5-step": Arm("calql", ("replay.n_step=5",)),
+    "calql-5-step": Arm("calql", ("algo=calql", "replay.n_step=5")),
 }
 SMALL_FILES = ("config.yaml", "metrics.jsonl", "summary.json")  # the summary last: it marks a whole run
 

@@ -120,6 +120,7 @@ def test_the_benchmarks_update_needs_only_torch_and_numpy():
 
 def test_a_contender_reports_its_arithmetic_time_and_memory():
     contender = Contender("matmul", "cpu", rows=8, width=4)
+    contender.wait_until_ready()
     contender.measure(seconds=0)
     contender.close()
     assert contender.flops == 2 * 8 * 4 * 4

@@ -1,5 +1,7 @@
 """The CUDA paths. `make gpu` runs these with the benchmark and a short AntMaze run."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,18 @@ import torch
 import o2o
 from o2o.replay import Replay, ReplayMode
 from o2o.training.learner import Learner
-from tests.support import ALGORITHMS, TINY, final_state, make_agent, make_batch, read_metrics, snapshot
+from o2o.training.run_folder import RunFolder
+from tests.support import (
+    ALGORITHMS,
+    TINY,
+    final_state,
+    make_agent,
+    make_batch,
+    read_metrics,
+    run_command,
+    same,
+    snapshot,
+)
 
 pytestmark = pytest.mark.gpu
 CUDA = torch.device("cuda")
@@ -28,7 +41,20 @@ def test_the_graph_equals_eager_updates(algo, precision):
         eager.step()
         graphed.step()
     torch.testing.assert_close(snapshot(graphed.agent), snapshot(eager.agent), atol=1e-4, rtol=1e-4)
+    assert same(snapshot(graphed.agent), snapshot(eager.agent))
     assert graphed.take_averages() == pytest.approx(eager.take_averages(), rel=1e-3, abs=1e-3)
+
+
+def test_a_captured_n_step_target_reaches_rows_added_since():
+    replay = Replay(dataset=make_batch(4), online_capacity=2, device=CUDA)
+    mode, agent = ReplayMode(mode="online", n_step=2), make_agent("algo.gamma=0.5", device=CUDA)
+    learner = Learner(agent=agent, replay=replay, mode=mode, seed=0, cuda_graph=True)
+    replay.add(np.zeros(3), np.zeros(2), np.ones(3), 50.0, False)
+    learner.step()
+    learner.take_averages()
+    replay.add(np.ones(3), np.zeros(2), np.zeros(3), 100.0, True)
+    learner.step()
+    assert learner.take_averages()["critic/target"] == 100  # 50 + 0.5 × 100, or 100 alone
 
 
 def test_each_replay_draws_fresh_noise():
@@ -61,8 +87,56 @@ def test_a_run_resumes(cuda_graph):
         final_state("run")["agent"], final_state("unbroken")["agent"], atol=1e-4, rtol=1e-4
     )
     assert read_metrics("run")[-1] == pytest.approx(read_metrics("unbroken")[-1], rel=1e-3, abs=1e-3)
+    assert same(final_state("run"), final_state("unbroken"))
+    assert read_metrics("run") == read_metrics("unbroken")
 
 
 def test_compiled_losses_can_be_captured():
     summary = o2o.train(*TINY, "device=cuda", "cuda_graph=true", "compile=true")
     assert summary["device"].startswith("cuda")
+
+
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_the_losses_and_gradients_equal_the_cpus(algo, monkeypatch):
+    """The two devices draw different noise, so here both take the CPU's."""
+
+    def on_cpu(draw):
+        return lambda *shape, generator, device: draw(*shape, generator=noise).to(device)
+
+    def uniform_(tensor, low, high, generator):
+        return tensor.copy_(low + (high - low) * rand(tensor.shape, generator=noise))
+
+    agents = [make_agent(f"algo={algo}", device=device) for device in (torch.device("cpu"), CUDA)]
+    batch, noise, rand, results = make_batch(), torch.Generator(), torch.rand, []
+    monkeypatch.setattr(torch, "rand", on_cpu(torch.rand))
+    monkeypatch.setattr(torch, "randn", on_cpu(torch.randn))
+    monkeypatch.setattr(torch.Tensor, "uniform_", uniform_)
+    for agent in agents:
+        noise.manual_seed(0)
+        moved = batch._make(column.to(agent.device) for column in batch)
+        results.append([])
+        for loss, network in ((agent.critic_loss, agent.critic), (agent.actor_loss, agent.actor)):
+            value = loss(moved)[0]
+            results[-1] += [value, *torch.autograd.grad(value, list(network.parameters()))]
+    torch.testing.assert_close(*results, check_device=False, rtol=1e-3, atol=1e-3)
+
+
+def test_the_default_is_a_graph_on_cuda_and_its_pretraining_serves_the_cpu():
+    on_cuda = o2o.train(*TINY, "device=auto", "run_dir=gpu")
+    assert on_cuda["device"].startswith("cuda") and RunFolder(Path("gpu")).settings()["cuda_graph"] is True
+    o2o.train(*TINY, "init_from=gpu", "run_dir=cpu")
+    reference = [final_state(run)["agent"]["reference.weight0"].cpu() for run in ("gpu", "cpu")]
+    assert torch.equal(*reference)
+
+
+def test_an_update_that_reads_on_the_host_is_refused_in_one_line():
+    Path("reading.py").write_text(
+        "from o2o.agents.calql import CalQL\n"
+        "class Reading(CalQL):\n"
+        "    def update_actor(self, batch):\n"
+        "        batch.reward.sum().item()\n"
+        "        return super().update_actor(batch)\n"
+    )
+    # In a process of its own, since a failed capture leaves CUDA unusable.
+    code, output = run_command("train", *TINY, "device=cuda", "algo.offline._target_=reading.Reading")
+    assert code == 1 and "cuda_graph=false" in output.splitlines()[-1] and "Traceback" not in output

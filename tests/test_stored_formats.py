@@ -18,6 +18,7 @@ PENDULUM = (
 WRITTEN_BY = {
     "run-v1": (*PENDULUM, "algo.beta=50", "algo.optimism=compounding"),  # that release's defaults
     "run-v2": (*PENDULUM, "report=false"),
+    "run-v3": (*PENDULUM, "report=false", "replay.n_step=3"),
 }
 
 

@@ -7,9 +7,6 @@ defaults:
 
 algo:
   name: iql
-  expectile: 0.9
-  inverse_temperature: 10.0
-  largest_weight: 100.0
   actor:
     cloning_weight: 0.0  # the loss is a form of cloning already
   offline: &iql

@@ -5,6 +5,9 @@ task:
     shift: -1.0
 
 algo:
+  expectile: 0.9
+  inverse_temperature: 10.0
+  largest_weight: 100.0
   critic:
     members: 2
     hidden: [256, 256]

@@ -26,7 +26,7 @@ class OptimisticSAC(SAC):
 
     def update_critic(self, batch: Batch) -> Metrics:
         # Rewards better or worse than any in the dataset widen the range, or the clip would hide them.
-        low, high = torch.where(batch.terminal > 0, batch.reward, batch.reward / (1 - self.gamma)).aminmax()
+        low, high = (batch.reward / (1 - self.gamma + self.gamma * batch.terminal)).aminmax()
         self.value_range[0].clamp_max_(low)
         self.value_range[1].clamp_min_(high)
         return super().update_critic(batch)

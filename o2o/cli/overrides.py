@@ -18,7 +18,15 @@ PHASE_KEYS = ("algo.offline", "algo.online")
 PATH_KEYS = ("run_dir", "init_from", "task.dataset")
 FLAGS_WITH_A_PATH = ("--config-dir", "-cd", "--config-path", "-cp")
 GROUPS = ("task", "algo", "preset", "replay")
-INTERNAL_GROUPS = ("recipe", "robot", "learner", "robot/by_recipe", "preset/by_robot", "preset/by_recipe")
+INTERNAL_GROUPS = (
+    "recipe",
+    "robot",
+    "learner",
+    "robot/by_recipe",
+    "preset/by_robot",
+    "preset/by_recipe",
+    "preset/by_robot/by_recipe",
+)
 
 
 def quote_paths(arguments: Sequence[str]) -> list[str]:

@@ -64,7 +64,7 @@ def short_name(key: str) -> str:
     if is_under(key, ["algo.offline", "algo.online"]):
         return key  # without its prefix, it would read as one of the schedule's settings
     short = key.removeprefix("algo.").removeprefix("task.")
-    return {"preset.name": "preset", "replay.mode": "replay"}.get(short, short)
+    return {"preset.name": "preset", "replay.mode": "replay", "replay.n_step": "n_step"}.get(short, short)
 
 
 def describe(settings: Mapping[str, str], separator: str = " ") -> str:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
+from o2o.errors import O2OError
+
 WARM_UP_UPDATES = 3  # lets libraries allocate their workspaces, and compiled losses compile
 
 
@@ -32,6 +34,15 @@ def capture(
         main.wait_stream(side)
     graph = torch.cuda.CUDAGraph()
     graph.register_generator_state(generator)  # so that each replay draws fresh noise
-    with torch.cuda.graph(graph, stream=side):
-        update()
+    try:
+        with torch.cuda.graph(graph, stream=side):
+            update()
+    except torch.OutOfMemoryError:
+        raise
+    except RuntimeError as error:  # the same update has just run eagerly
+        cause = str(error.__context__ or error).splitlines()[0]
+        raise O2OError(
+            f"The update can't be captured as a CUDA graph ({cause}). Does it read a tensor on the host? "
+            "cuda_graph=false runs it without one."
+        ) from error
     return graph.replay

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from o2o.agents.base import Agent
-from o2o.replay import Replay, ReplayMode
+from o2o.replay import Batch, Replay, ReplayMode
 from o2o.training.capture import capture
 
 
@@ -18,6 +18,7 @@ class Learner:
         self._generator = torch.Generator(replay.device).manual_seed(seed)
         shape = (agent.critic_updates, agent.batch_size)
         self._indices = torch.zeros(shape, dtype=torch.long, device=replay.device)
+        self._size = self._indices.new_zeros(())
         self._names: list[str] = []
         self._totals = torch.zeros(0, dtype=torch.float64, device=replay.device)
         self._summed = 0
@@ -26,11 +27,17 @@ class Learner:
     def step(self) -> None:
         # Drawn outside any graph, which would freeze the buffer's size.
         self.replay.draw(self.mode, self._indices, self._generator)
+        self._size.fill_(self.replay.size)
         self._launch()
         self._summed += 1
 
+    def _gather(self, indices: torch.Tensor) -> Batch:
+        if self.mode.n_step == 1:
+            return self.replay.gather(indices)
+        return self.replay.gather_n_step(indices, self.mode.n_step, self.agent.gamma, self._size)
+
     def _update(self) -> None:
-        metrics = self.agent.update([self.replay.gather(indices) for indices in self._indices])
+        metrics = self.agent.update([self._gather(indices) for indices in self._indices])
         if not self._names:
             self._names, self._totals = list(metrics), self._totals.new_zeros(len(metrics))
         self._totals.add_(torch.stack([metrics[name] for name in self._names]))

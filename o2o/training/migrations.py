@@ -23,13 +23,17 @@ def _settings_1_to_2(settings: Stored) -> None:
     settings["report"] = True
 
 
+def _settings_2_to_3(settings: Stored) -> None:
+    settings["replay"]["n_step"] = 1
+
+
 def _checkpoint_1_to_2(checkpoint: Stored) -> None:
     checkpoint["task"]["actuators"] = 1.0
     checkpoint["architecture"]["actor.type"] = "SquashedActor"
 
 
 # Entry i leads from version i + 1 to the next, so a format's version is its number of migrations plus one.
-SETTINGS: Sequence[Migration] = [_settings_1_to_2]
+SETTINGS: Sequence[Migration] = [_settings_1_to_2, _settings_2_to_3]
 CHECKPOINT: Sequence[Migration] = [_checkpoint_1_to_2]
 
 

@@ -27,12 +27,13 @@ def describe_plan(experiment: Experiment) -> str:
     schedule, replay = experiment.schedule, experiment.replay
     offline = f"{schedule.offline_steps:,} updates" if schedule.offline_steps else "none"
     mix = f" ({replay.offline_ratio:.0%} offline)" if replay.offline_ratio is not None else ""
+    targets = f", {replay.n_step}-step targets" if replay.n_step > 1 else ""
     warmup = f", {schedule.warmup_steps:,} of warm-up" if schedule.warmup_steps else ""
     rows = {
         "run": f"{experiment.title}, seed {experiment.seed}",
         "device": describe_device(experiment.device),
         "offline": f"taken from {experiment.init_from}" if experiment.init_from else offline,
-        "online": f"{schedule.online_steps:,} steps{warmup}, replay={replay.mode}{mix}",
+        "online": f"{schedule.online_steps:,} steps{warmup}, replay={replay.mode}{mix}{targets}",
         "eval": f"{schedule.eval_episodes} episodes every {schedule.eval_every:,} steps",
         "folder": str(experiment.run_dir),
     }

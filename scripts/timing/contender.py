@@ -26,7 +26,11 @@ class Contender:
             stdout=subprocess.PIPE,
             text=True,
         )
-        self.flops: int = self._answer()
+        self.flops = 0
+
+    def wait_until_ready(self) -> None:
+        """Call it on all contenders before timing any: they start side by side."""
+        self.flops = self._answer()
 
     def _answer(self) -> Any:
         assert self._process.stdout
@@ -61,13 +65,15 @@ def _serve(module: str, device_name: str, options: str) -> None:
     print(counter.get_total_flops(), file=answers, flush=True)
 
     wait = torch.cuda.synchronize if device.type == "cuda" else lambda: None
+    burst = 20 if device.type == "cuda" else 1  # launches return at once, and would queue up seconds of work
     for request in sys.stdin:
         wait()
         started, count = time.perf_counter(), 0
         while not count or time.perf_counter() - started < float(request):
-            update()
-            count += 1
-        wait()
+            for _ in range(burst):
+                update()
+            wait()
+            count += burst
         each = (time.perf_counter() - started) / count
         resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
             1 if sys.platform == "darwin" else 1024
