@@ -54,6 +54,18 @@ ARMS = {
     "o2o-5-step": Arm("calql", ("replay.n_step=5",)),
     "calql-5-step": Arm("calql", ("algo=calql", "replay.n_step=5")),
 }
+OFFLINE, ONLINE = (f"algo.{phase}._target_=scripts.trust_designs" for phase in ("offline", "online"))
+DESIGNS = {  # run only when named
+    "no-penalty": Arm("calql", ("algo.online.penalty.weight=0",)),
+    "masks": Arm("masks", (f"{ONLINE}.MaskedTrust",)),
+    "priors": Arm("priors", (f"{ONLINE}.PriorTrust",)),
+    "two-chains": Arm("calql", (f"{ONLINE}.TwoChains",)),
+    "trusted-cloning": Arm("calql", (f"{ONLINE}.TrustedCloning",)),
+}
+PRETRAININGS = {name: [f"algo={name}"] for name in ("calql", "cql", "iql")} | {
+    "masks": ["algo=calql", f"{OFFLINE}.MaskedCalQL"],
+    "priors": ["algo=calql", f"{OFFLINE}.PriorCalQL"],
+}
 SMALL_FILES = ("config.yaml", "metrics.jsonl", "summary.json")  # the summary last: it marks a whole run
 
 
@@ -65,7 +77,8 @@ def pretrain(folder: Path, overrides: Sequence[str]) -> None:
 
 
 def run(task_name: str, arm_name: str, seed: int, options: argparse.Namespace) -> None:
-    task, arm, name = TASKS[task_name], ARMS[arm_name], Path(task_name, f"{arm_name}-seed{seed}")
+    task, arm = TASKS[task_name], (ARMS | DESIGNS)[arm_name]
+    name = Path(task_name, f"{arm_name}-seed{seed}")
     folder, kept = options.work / name, options.results / name
     if (kept / "summary.json").exists():
         return
@@ -75,7 +88,7 @@ def run(task_name: str, arm_name: str, seed: int, options: argparse.Namespace) -
     with (folder / "log.txt").open("a") as log, contextlib.redirect_stdout(log):
         if arm.pretraining:
             source = options.work / "pretraining" / f"{task.data}-{arm.pretraining}-seed{seed}"
-            pretrain(source, [*shared, f"algo={arm.pretraining}"])
+            pretrain(source, [*shared, *PRETRAININGS[arm.pretraining]])
             own.append(f"init_from={source}")
         summary = o2o.train(*shared, *own, *([] if arm.pretraining else ["offline.steps=0"]))
 
@@ -91,7 +104,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("overrides", nargs="*", help="passed to every run")
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
-    parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
+    parser.add_argument("--arms", nargs="+", choices=ARMS | DESIGNS, default=list(ARMS))
     parser.add_argument("--seeds", nargs="+", type=int, help="default: 0 to 4, or 0 to 2 on the ant")
     parser.add_argument("--jobs", type=int, default=-1, help="runs at a time; default: one per core")
     parser.add_argument("--work", type=Path, default="sweeps/trust-study", help="for runs and the report")

@@ -115,6 +115,8 @@ def test_auto_takes_cuda_where_there_is_one(monkeypatch, available):
         ("train ~seed", "can't be removed"),
         ("train algo.online.gamma=0.9", "algo.gamma"),
         ("train replay.offline_ratio=1.5", "replay.offline_ratio must be at most 1"),
+        ("train replay.n_step=0", "replay.n_step must be at least 1"),
+        ("train replay=append replay.n_step=101", "replay.n_step must be at most 100"),
         ("train online.steps=-1", "online.steps must be at least 0"),
         ("train online.steps=2.5", "online.steps must be a whole number"),
         ("train eval.every=0", "eval.every must be at least 1"),

@@ -36,6 +36,7 @@ class Agent(nn.Module, ABC):
     """Built on its device and never moved. `state_dict` and `generator` together are its whole state."""
 
     actor_type: type[Actor] = SquashedActor
+    ensemble_type: type[Ensemble] = Ensemble
     warning_without_pretraining: str | None = None
     warning_when_pretraining: str | None = None
 
@@ -92,7 +93,7 @@ class Agent(nn.Module, ABC):
         if settings.output_scale is not None:
             low, high = self.problem.value_range
             scale, shift = settings.output_scale * (high - low or 1.0), (low + high) / 2
-        return Ensemble(
+        return self.ensemble_type(
             observation_size=self.problem.observation_size,
             action_size=action_size,
             members=members,
