@@ -16,7 +16,7 @@ defaults:
 
 seed: 0
 device: auto  # auto, cpu, cuda or cuda:N
-cuda_graph: auto  # replay each update as one captured graph; auto: on CUDA
+cuda_graph: false  # replay each update as one captured graph
 compile: false  # torch.compile each loss
 threads: null  # torch's, on the CPU; null: one per core
 workers: null  # processes for evaluation and data generation; null: one per core

@@ -55,12 +55,8 @@ def build_schedule(settings: Settings) -> Schedule:
 def build_experiment(settings: Settings, cores: int | None = None, sweep: Path | None = None) -> Experiment:
     """`cores` is this job's share of the machine, where it has neighbours."""
     init_from = None if settings["init_from"] is None else Path(str(settings["init_from"])).expanduser()
-    # config.yaml says what this run does.
     if init_from is not None:
-        settings = settings | {"offline": {"steps": 0}}
-    device = choose_device(settings["device"])
-    if settings["cuda_graph"] == "auto":
-        settings = settings | {"cuda_graph": device.type == "cuda"}
+        settings = settings | {"offline": {"steps": 0}}  # config.yaml says what this run does
     return Experiment(
         title="{algo[name]} on {task[name]}, preset={preset[name]}".format_map(settings),
         task=build_task(settings),
@@ -69,7 +65,7 @@ def build_experiment(settings: Settings, cores: int | None = None, sweep: Path |
         replay=ReplayMode(**settings["replay"]),
         schedule=build_schedule(settings),
         seed=settings["seed"],
-        device=device,
+        device=choose_device(settings["device"]),
         cuda_graph=settings["cuda_graph"],
         compile=settings["compile"],
         threads=cores if settings["threads"] is None else settings["threads"],

@@ -76,8 +76,7 @@ class Experiment:
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, at_least=0)
-        if not isinstance(self.cuda_graph, bool):
-            raise O2OError(f"cuda_graph must be auto, true or false, got {self.cuda_graph!r}.")
+        check_flag("cuda_graph", self.cuda_graph)
         check_flag("compile", self.compile)
         if self.cuda_graph and self.device.type != "cuda":
             raise O2OError(f"cuda_graph=true needs a CUDA device, and this run's is {self.device}.")
