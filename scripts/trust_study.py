@@ -51,11 +51,11 @@ ARMS = {
     "beta-inf": Arm("calql", ("algo.beta=inf",)),
     "self": Arm("calql", ("algo.check=self",)),
     "actor": Arm("calql", ("algo.gate=actor",)),
-    "o2o-5-step": Arm("calql", ("replay.n_step=5",)),
-    "calql-5-step": Arm("calql", ("algo=calql", "replay.n_step=5")),
 }
 OFFLINE, ONLINE = (f"algo.{phase}._target_=scripts.trust_designs" for phase in ("offline", "online"))
 DESIGNS = {  # run only when named
+    "o2o-5-step": Arm("calql", ("replay.n_step=5",)),
+    "calql-5-step": Arm("calql", ("algo=calql", "replay.n_step=5")),
     "no-penalty": Arm("calql", ("algo.online.penalty.weight=0",)),
     "masks": Arm("masks", (f"{ONLINE}.MaskedTrust",)),
     "priors": Arm("priors", (f"{ONLINE}.PriorTrust",)),
