@@ -62,6 +62,20 @@ def test_baselines_get_what_the_cpu_preset_adds(algo):
     assert theirs["algo"]["standardize_observations"]
 
 
+@pytest.mark.parametrize(
+    ("task", "preset", "expected"),
+    [
+        ("pointmaze-medium", "cpu", (0.7, 10, 3e-3)),
+        ("antmaze-umaze", "cpu", (0.7, 0.3, 5e-4)),
+        ("pointmaze-medium", "paper", (0.9, 10, 3e-4)),
+        ("antmaze-umaze", "paper", (0.9, 10, 3e-4)),
+    ],
+)
+def test_iql_is_tuned_under_the_cpu_preset_only(task, preset, expected):
+    algo = settings_for(f"task={task}", f"preset={preset}", "algo=iql")["algo"]["online"]
+    assert (algo["expectile"], algo["inverse_temperature"], algo["actor"]["learning_rate"]) == expected
+
+
 def test_disc_golf_appends_and_skips_pretraining_unless_told_otherwise():
     default = settings_for("algo=disc_golf")
     assert (default["replay"], default["offline"]["steps"]) == ({"mode": "append"}, 0)
