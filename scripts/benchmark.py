@@ -46,14 +46,14 @@ def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Contender]:
     }
     if device == "cuda":
         half = {"changes": {"critic.precision": "bfloat16"}}
-        for phase, options in (("offline", {}), ("online", {"online": True})):
+        for phase in ("offline", "online"):
+            graph = {"online": phase == "online", "cuda_graph": True}
             variants |= {
-                f"{phase}, no graph": options | {"cuda_graph": False},
-                f"{phase}, compiled": options | {"compile": True},
-                f"{phase}, bfloat16": options | half,
-                f"{phase}, bfloat16, compiled": options | half | {"compile": True},
+                f"{phase}, graph": graph,
+                f"{phase}, graph, compiled": graph | {"compile": True},
+                f"{phase}, graph, bfloat16": graph | half,
+                f"{phase}, graph, bfloat16, compiled": graph | half | {"compile": True},
             }
-        variants = {name: {"cuda_graph": True} | options for name, options in variants.items()}
     return others | {
         f"o2o {name}": Contender("ours", device, **options) for name, options in variants.items()
     }

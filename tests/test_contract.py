@@ -2,36 +2,14 @@
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
+from tests.recorder import Recorder
 from tests.support import ALGORITHMS, make_agent, make_batch, same, snapshot
 
 pytestmark = [
     pytest.mark.parametrize("algo", ALGORITHMS),
     pytest.mark.parametrize("phase", ["offline", "online"]),
 ]
-
-# Each needs a value on the host, or makes a shape that depends on one.
-HOST_READS = (
-    "_local_scalar_dense",
-    "nonzero",
-    "masked_select",
-    "unique",
-    "equal",
-    "multinomial",
-    "lift_fresh",
-)
-
-
-class Recorder(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.operations = []
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        plain = [tuple(arg.shape) if isinstance(arg, torch.Tensor) else arg for arg in args]
-        self.operations.append((str(operation), [arg for arg in plain if not isinstance(arg, list)]))
-        return operation(*args, **kwargs or {})
 
 
 def test_updates_are_finite_scalars_and_move_the_networks(algo, phase):
@@ -70,10 +48,21 @@ def test_an_update_could_be_captured_as_a_graph(algo, phase, preset):
     ):
         with Recorder() as recorder:
             agent.update([batch])
+        assert not recorder.host_reads()
         traces.append(recorder.operations)
-    assert not [name for name, _ in traces[0] if any(read in name for read in HOST_READS)]
     assert traces[0] == traces[1] == traces[2]
     assert addresses == [tensor.data_ptr() for tensor in agent.state_dict().values()]
+
+
+def test_the_target_is_linear_in_terminal_as_n_step_rows_need(algo, phase):
+    going_on, partly, ended = (
+        make_agent(f"algo={algo}", phase=phase)
+        .update([make_batch(terminal=terminal)])["critic/target"]
+        .item()
+        for terminal in (0, 0.25, 1)
+    )
+    assert going_on != pytest.approx(ended, abs=1e-3)
+    assert partly == pytest.approx(0.75 * going_on + 0.25 * ended, abs=1e-4)
 
 
 def test_saved_state_is_all_of_the_state(algo, phase):

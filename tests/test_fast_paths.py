@@ -3,6 +3,7 @@
 import contextlib
 from unittest import mock
 
+import numpy as np
 import pytest
 import torch
 
@@ -10,6 +11,7 @@ from o2o.replay import Replay, ReplayMode
 from o2o.training.learner import Learner
 from scripts.timing import sizes
 from scripts.timing.contender import Contender
+from tests.recorder import Recorder
 from tests.support import CPU, make_agent, make_batch, run_command, same, settings_for, snapshot
 
 
@@ -18,6 +20,18 @@ def make_learner(cuda_graph):
     return Learner(
         agent=make_agent(), replay=replay, mode=ReplayMode(mode="append"), seed=0, cuda_graph=cuda_graph
     )
+
+
+def test_n_step_rows_are_gathered_by_the_same_operations_as_the_buffer_grows():
+    replay, traces = Replay(dataset=make_batch(8), online_capacity=2, device=CPU), []
+    for reward in (0.0, 1.0):
+        replay.add(np.zeros(3), np.zeros(2), np.zeros(3), reward, False)
+        indices, size = torch.tensor([0, 8]), torch.tensor(replay.size)
+        with Recorder() as recorder:
+            replay.gather_n_step(indices, 3, 0.5, size)
+        assert not recorder.host_reads()
+        traces.append(recorder.operations)
+    assert traces[0] == traces[1]
 
 
 @pytest.fixture

@@ -17,8 +17,7 @@ def split(device: str) -> str:
     steps = 3000 if device == "cuda" else 40
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
         short = (f"offline.steps={steps}", f"online.steps={steps}", f"eval.episodes={EPISODES}")
-        hardware = (f"device={device}", f"cuda_graph={device == 'cuda'}")
-        spent = o2o.train(*ANT, *short, *hardware, f"run_dir={folder}")
+        spent = o2o.train(*ANT, *short, f"device={device}", f"run_dir={folder}")
         lines = [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
     evaluated_steps = sum(EPISODES * line.get("eval/length", 0) for line in lines)
 
