@@ -47,7 +47,7 @@ def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Contender]:
     if device == "cuda":
         half = {"changes": {"critic.precision": "bfloat16"}}
         for phase in ("offline", "online"):
-            graph = {"online": phase == "online", "cuda_graph": True}
+            graph: dict[str, Any] = {"online": phase == "online", "cuda_graph": True}
             variants |= {
                 f"{phase}, graph": graph,
                 f"{phase}, graph, compiled": graph | {"compile": True},
