@@ -5,7 +5,7 @@ cuda_graph: false
 compile: false
 threads: 1
 workers: 1
-run_dir: /tmp/w/study/ant/disc_golf-seed2
+run_dir: sweeps/trust-study/ant/disc_golf-seed2
 init_from: null
 report: false
 offline:

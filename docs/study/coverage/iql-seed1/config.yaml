@@ -5,8 +5,8 @@ cuda_graph: false
 compile: false
 threads: 1
 workers: 1
-run_dir: /tmp/w/study/coverage/iql-seed1
-init_from: /tmp/w/study/pretraining/corner-iql-seed1
+run_dir: sweeps/trust-study/coverage/iql-seed1
+init_from: sweeps/trust-study/pretraining/corner-iql-seed1
 report: false
 offline:
   steps: 0

@@ -5,8 +5,8 @@ cuda_graph: false
 compile: false
 threads: 1
 workers: 1
-run_dir: /tmp/w/study/plain/iql-seed2
-init_from: /tmp/w/study/pretraining/point-iql-seed2
+run_dir: sweeps/trust-study/plain/iql-seed2
+init_from: sweeps/trust-study/pretraining/point-iql-seed2
 report: false
 offline:
   steps: 0

@@ -5,8 +5,8 @@ cuda_graph: false
 compile: false
 threads: 1
 workers: 1
-run_dir: /tmp/w/study/wall/iql-seed3
-init_from: /tmp/w/study/pretraining/point-iql-seed3
+run_dir: sweeps/trust-study/wall/iql-seed3
+init_from: sweeps/trust-study/pretraining/point-iql-seed3
 report: false
 offline:
   steps: 0
