@@ -97,7 +97,7 @@ def test_iqls_policy_is_an_unsquashed_gaussian():
 
 
 def test_iql_fits_v_to_the_lesser_target_and_q_to_v():
-    agent, batch = make_agent("algo=iql"), make_batch()
+    agent, batch = make_agent("algo=iql", "algo.expectile=0.9"), make_batch()
     set_constant(agent.target_critic, [-9.9, -5.0])
     set_constant(agent.value, [-10.0])
     assert agent.value_loss(batch).item() == pytest.approx(0.9 * 0.1**2, rel=1e-3)

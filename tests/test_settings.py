@@ -78,7 +78,7 @@ def test_iql_is_tuned_under_the_cpu_preset_only(task, preset, expected):
 
 def test_disc_golf_appends_and_skips_pretraining_unless_told_otherwise():
     default = settings_for("algo=disc_golf")
-    assert (default["replay"], default["offline"]["steps"]) == ({"mode": "append"}, 0)
+    assert (default["replay"], default["offline"]["steps"]) == ({"mode": "append", "n_step": 1}, 0)
     assert settings_for("algo=disc_golf", "replay=mix")["replay"]["offline_ratio"] == 0.5
 
 
