@@ -6,6 +6,7 @@ defaults:
 
 seed: 0  # draws the problem and every trial; the default radii were chosen on seed 100
 run_dir: null  # null: a new folder under runs/, or sweeps/ for the jobs of a multirun
+study: {}
 
 hydra:
   output_subdir: null
@@ -13,7 +14,7 @@ hydra:
     dir: .
   sweep:
     dir: ${o2o.sweep_folder:${run_dir}}
-    subdir: ${o2o.study_folder:${hydra.overrides.task},${hydra.job.config.override_dirname.exclude_keys}}
+    subdir: ${o2o.job_folder:${hydra.overrides.task},${hydra.job.config.override_dirname.exclude_keys}}
   help:
     template: |
       ${hydra.help.header}

@@ -1,13 +1,10 @@
-# Later entries win. The values in this file are the published ones.
+# Later entries win. The values in this file are Cal-QL's published ones, less what belongs to the mazes.
+# A stored run that lacks a setting takes it from here, so a new one starts out as "what was done before".
 defaults:
   - _self_
+  - robot: custom
   - recipe: calql
-  - robot: point
-  - optional robot/by_recipe: ${robot}-${recipe}
   - preset: cpu
-  - optional preset/by_robot: ${preset}-${robot}
-  - optional preset/by_recipe: ${preset}-${recipe}
-  - optional preset/by_robot/by_recipe: ${preset}-${robot}-${recipe}
   - replay: mix
   - task: pointmaze-umaze
   - algo: o2o
@@ -24,13 +21,26 @@ run_dir: null  # null: a new folder under runs/, or sweeps/ for the jobs of a mu
 init_from: null  # a run folder whose pretraining to start from
 report: true  # a run that is not part of a sweep ends by writing its report
 
+preset:
+  name: paper
+task:
+  dataset: null  # generated, a Minari id or folder, or a flat HDF5 file
+  env_id: null  # null: the environment that the dataset names
+  max_episode_steps: null  # null: the dataset's, or else the environment's own
+  reward:
+    scale: 1.0
+    shift: 0.0
 offline:
   steps: 1_000_000
+  n_step: 1  # rewards that a pretraining target sums before it bootstraps
 online:
-  steps: 1_000_000
+  steps: 1_000_000  # of all environments together
+  envs: 1
+  steps_per_update: 1
   warmup_steps: 0  # steps taken before the first update
   warmup_policy: agent  # or random
 replay:
+  offline_ratio: null
   n_step: 1  # rewards that a fine-tuning target sums before it bootstraps
 eval:
   every: 50_000
@@ -41,7 +51,7 @@ checkpoint:
   every: 50_000
   keep: 2
 
-# What the algorithms share. Each file in algo/ passes it on to an offline and an online agent.
+# Each agent gets those of these that its class takes. algo.offline and algo.online change one phase's.
 algo:
   gamma: 0.99
   batch_size: 256
@@ -72,7 +82,7 @@ algo:
     weight: 5.0
     temperature: 1.0
     lowest_gap: -200.0
-    target_gap: 0.8  # null: a fixed weight, with no dual variable
+    target_gap: null  # null: a fixed weight, with no dual variable
     dual_learning_rate: 3.0e-4
     backward: sampled  # or full
     stride: 1  # the penalty takes one row of the batch in this many

@@ -9,7 +9,7 @@ _HOMES = {
     "inspect": "o2o.cli.inspect",
     "evaluate": "o2o.cli.eval",
     "study": "o2o.cli.study",
-    "load_policy": "o2o.training.trained",
+    "load_policy": "o2o.evaluation.trained",
     "read_report": "o2o.cli.report",
     "write_report": "o2o.cli.report",
     "O2OError": "o2o.errors",

@@ -10,7 +10,7 @@ from torch import Tensor
 
 
 def td_target(reward: Tensor, terminal: Tensor, next_value: Tensor, gamma: float) -> Tensor:
-    """r + γ(1 − d)·v, where d is 1 at a true terminal and never at a time limit."""
+    """r + γ(1 − d)·v. From a batch's `terminal`, that is `reward + discount · v`."""
     return reward + gamma * (1 - terminal) * next_value
 
 
@@ -26,6 +26,13 @@ def optimistic_value(q: Tensor, value_range: Tensor) -> Tensor:
     """μ + σ of `q` [E, ...], clipped to the range that returns can take."""
     mean, std = mean_and_std(q)
     return (mean + std).clamp(value_range[0], value_range[1])
+
+
+def widen_range(value_range: Tensor, reward: Tensor, discount: Tensor, gamma: float) -> None:
+    """Makes room for each reward repeated for ever, or the clip would hide those that the dataset lacks."""
+    low, high = (reward / (1 - gamma + (gamma - discount))).aminmax()  # 1 − γ from γ before it is rounded
+    value_range[0].clamp_max_(low)
+    value_range[1].clamp_min_(high)
 
 
 def is_trusted(q: Tensor, reference: Tensor, beta: float) -> Tensor:

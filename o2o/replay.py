@@ -1,6 +1,5 @@
-"""One storage on the device. The replay modes differ only in the indices they draw."""
+"""One storage of single steps, on the device. One step, n steps and chunks are ways of drawing from it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,104 +7,143 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from o2o.errors import O2OError, check_choice, check_count, check_number
+from o2o.schema import ReplaySettings
 
-LONGEST_N_STEP = 100
+UNWRITTEN = -1  # in place of an episode's number
 
 
-class Batch(NamedTuple):
-    """Transitions with transformed rewards and actions in [−1, 1]. Scalars are [B]."""
+class Rows(NamedTuple):
+    """Steps as they are stored, with transformed rewards and actions in [−1, 1]. Scalars are [B]."""
 
     observation: Tensor
     action: Tensor
     next_observation: Tensor
     reward: Tensor
-    terminal: Tensor  # 1 at a terminal; in an n-step row it also carries the further discount
+    terminal: Tensor  # 1 where nothing follows, and 0 at a time limit
     return_to_go: Tensor  # −∞ while the episode is unfinished
     from_dataset: Tensor
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReplayMode:
-    """What fine-tuning draws from: a `mix` of both sources, their union (`append`), or `online` alone."""
+class Batch(NamedTuple):
+    """What an agent learns from. Each entry spans k steps, and its target is `reward + discount · value`."""
 
-    mode: str
-    offline_ratio: float | None = None
-    n_step: int = 1
+    observation: Tensor
+    action: Tensor  # the first step's, or a chunk's end to end
+    next_observation: Tensor  # after the last step
+    reward: Tensor  # the discounted sum
+    discount: Tensor  # γᵏ, or 0 after a terminal
+    steps: Tensor  # k
+    return_to_go: Tensor
+    from_dataset: Tensor
+    gamma: float
 
-    def __post_init__(self) -> None:
-        check_count("replay.n_step", self.n_step, at_most=LONGEST_N_STEP)
-        check_choice("replay.mode", self.mode, ("mix", "append", "online"))
-        if self.mode == "mix":
-            check_number("replay.offline_ratio", self.offline_ratio, at_least=0, at_most=1)
-        elif self.offline_ratio is not None:
-            raise O2OError(f"replay.offline_ratio has no effect with replay={self.mode}; use replay=mix.")
+    @property
+    def terminal(self) -> Tensor:
+        """The discount as `losses.td_target` takes it. It is a flag only in an entry of one step."""
+        return 1 - self.discount / (self.gamma or 1)
 
 
 class Replay:
-    """The dataset's rows, followed by room for every online step. Nothing is ever overwritten."""
+    """The dataset's rows, then room for every online step. Nothing is ever overwritten.
 
-    def __init__(self, *, dataset: Batch, online_capacity: int, device: torch.device) -> None:
-        self.dataset_size = len(dataset.reward)
-        self.size = self.dataset_size
+    The online environments take turns, so the steps of one of their episodes lie `envs` rows apart.
+    """
+
+    def __init__(
+        self, *, dataset: Rows, episodes: Tensor, online_capacity: int, envs: int, device: torch.device
+    ) -> None:
+        """`episodes` holds the number of each dataset row's episode, from 0 and in order."""
+        self.size = self.dataset_size = len(dataset.reward)
+        self.envs, self._dataset_episodes = envs, int(episodes[-1]) + 1
         observation_size, action_size = dataset.observation.shape[1], dataset.action.shape[1]
         self._widths = [observation_size, action_size, observation_size, 4]
         # One row per transition, so that a batch is a single gather.
         self._rows = torch.empty(self.size + online_capacity, sum(self._widths), device=device)
         for column, values in zip(self._split(self._rows[: self.size]), dataset, strict=True):
             column.copy_(values)
+        # With a last entry that stays unwritten, for a window that looks past the end.
+        self._episodes = torch.full((len(self._rows) + 1,), UNWRITTEN, dtype=torch.int32, device=device)
+        self._episodes[: self.size] = episodes
 
     @property
     def device(self) -> torch.device:
         return self._rows.device
 
-    def _split(self, rows: Tensor) -> Batch:
+    def _split(self, rows: Tensor) -> Rows:
         observation, action, next_observation, scalars = rows.split(self._widths, dim=-1)
-        return Batch(observation, action, next_observation, *scalars.unbind(-1))
+        return Rows(observation, action, next_observation, *scalars.unbind(-1))
 
-    def gather(self, indices: Tensor) -> Batch:
-        return self._split(self._rows.index_select(0, indices))
-
-    def gather_n_step(self, indices: Tensor, n: int, gamma: float, size: Tensor) -> Batch:
-        """Each row joined to up to n − 1 that follow it, so that `td_target` gives the n-step target.
-
-        `size` is `self.size` on the device, where a captured graph can read its current value.
-        """
-        ahead = torch.arange(n, device=self.device).unsqueeze(1)
-        rows = self._split(self._rows[torch.minimum(indices + ahead, size - 1)])
-        follows = (rows.observation[1:] == rows.next_observation[:-1]).all(-1) & (rows.terminal[:-1] == 0)
-        joined = (follows & (indices + ahead[1:] < size)).cumprod(0).sum(0)
-        last = self.gather(indices + joined)
-        return self.gather(indices)._replace(
-            reward=(rows.reward * gamma**ahead * (ahead <= joined)).sum(0),
-            next_observation=last.next_observation,
-            terminal=1 - gamma**joined * (1 - last.terminal),
-        )
-
-    def add(
-        self, observation: NDArray, action: NDArray, next_observation: NDArray, reward: float, terminal: bool
-    ) -> None:
-        row = np.concatenate([observation, action, next_observation, [reward, terminal, -np.inf, 0]])
-        self._rows[self.size] = torch.from_numpy(row.astype(np.float32))
-        self.size += 1
-
-    def newest(self, count: int) -> Batch:
-        """A writable view of the last `count` transitions."""
-        return self._split(self._rows[self.size - count : self.size])
-
-    def online_rows(self) -> Tensor:
-        return self._rows[self.dataset_size : self.size].to("cpu", copy=True)
-
-    def restore_online_rows(self, rows: Tensor) -> None:
-        self.size = self.dataset_size + len(rows)
-        self._rows[self.dataset_size : self.size] = rows
-
-    def draw(self, mode: ReplayMode, out: Tensor, generator: torch.Generator) -> None:
+    def draw(self, replay: ReplaySettings, out: Tensor, generator: torch.Generator) -> None:
         """Fills `out` [minibatches, B] with row indices. A mixing ratio holds inside every minibatch."""
-        if mode.mode == "append":
+        if replay.mode == "append":
             out.random_(0, self.size, generator=generator)
             return
-        offline = round((mode.offline_ratio or 0) * out.shape[1])
+        offline = round((replay.offline_ratio or 0) * out.shape[1])
         out[:, :offline].random_(0, self.dataset_size, generator=generator)
         if offline < out.shape[1]:
             out[:, offline:].random_(self.dataset_size, self.size, generator=generator)
+
+    def gather(self, indices: Tensor, gamma: float, steps: int = 1, chunk: bool = False) -> Batch:
+        """Windows that start at `indices`, and end after `steps` or with their episode's newest row.
+
+        With `chunk`, the action is all of the window's. A short window repeats its last one.
+        """
+        first = last = self._split(self._rows.index_select(0, indices))
+        action, reward, taken = first.action, first.reward, torch.ones_like(first.reward)
+        discount: Tensor | float = gamma
+        if steps > 1:
+            window, inside = self._windows(indices, steps)
+            last, taken = self._split(self._rows.index_select(0, window[-1])), inside.sum(0).float()
+            columns, powers = self._split(self._rows), gamma ** torch.arange(steps, device=self.device)
+            reward, discount = (columns.reward[window] * powers.unsqueeze(1) * inside).sum(0), gamma**taken
+            action = columns.action[window.T].flatten(1) if chunk else action
+        return Batch(
+            observation=first.observation,
+            action=action,
+            next_observation=last.next_observation,
+            reward=reward,
+            discount=discount * (1 - last.terminal),
+            steps=taken,
+            return_to_go=first.return_to_go,
+            from_dataset=first.from_dataset,
+            gamma=gamma,
+        )
+
+    def _windows(self, indices: Tensor, steps: int) -> tuple[Tensor, Tensor]:
+        """Row indices [steps, B], which stay at a window's last row once past it, and where they are not."""
+        stride = 1 + (self.envs - 1) * (indices >= self.dataset_size)
+        ahead = indices + stride * torch.arange(steps, device=self.device).unsqueeze(1)
+        inside = self._episodes[ahead.clamp_max(len(self._rows))] == self._episodes[indices]
+        return (ahead * inside).cummax(0).values, inside
+
+    def add(
+        self,
+        observation: NDArray,
+        action: NDArray,
+        next_observation: NDArray,
+        reward: float,
+        terminal: bool,
+        episode: int,
+    ) -> None:
+        """`episode` counts the online episodes from 0."""
+        row = np.concatenate([observation, action, next_observation, [reward, terminal, -np.inf, 0]])
+        self._rows[self.size] = torch.from_numpy(row.astype(np.float32))
+        self._episodes[self.size].fill_(self._dataset_episodes + episode)
+        self.size += 1
+
+    def newest_of(self, env: int, count: int) -> Rows:
+        """A writable view of that environment's last `count` steps."""
+        own = self._rows[self.dataset_size + env : self.size : self.envs]
+        return self._split(own[len(own) - count :])
+
+    def online_state(self) -> dict[str, Tensor]:
+        online = slice(self.dataset_size, self.size)
+        return {
+            "online_rows": self._rows[online].to("cpu", copy=True),
+            "online_episodes": (self._episodes[online] - self._dataset_episodes).cpu(),
+        }
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        self.size = self.dataset_size + len(state["online_rows"])
+        self._rows[self.dataset_size : self.size] = state["online_rows"]
+        self._episodes[self.dataset_size : self.size] = state["online_episodes"] + self._dataset_episodes

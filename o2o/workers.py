@@ -12,8 +12,6 @@ from typing import Any, Self, TypeVar
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
-from o2o.errors import check_count
-
 Result = TypeVar("Result")
 
 # SIGUSR2 is how Slurm, through submitit, announces a time-out or preemption.
@@ -34,8 +32,6 @@ def _serve_only(parent: int) -> None:
 
 class Workers:
     def __init__(self, count: int | None) -> None:
-        if count is not None:
-            check_count("workers", count)
         self.count: int = count or cpu_count()
         self._pool: ProcessPoolExecutor | None = None
 

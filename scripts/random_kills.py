@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from o2o.training.checkpoints import Checkpoints
+from o2o.runs.checkpoints import Checkpoints
 
 SETTINGS = (
     *("task=antmaze-umaze", "task.dataset=generated", "task.collect.steps=2000", "task.max_episode_steps=60"),

@@ -10,10 +10,9 @@ import numpy as np
 from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
-from o2o.cli.build import build_task
 from o2o.data.load import load_dataset
 from o2o.tasks.environment import EnvRecipe
-from tests.support import settings_for
+from tests.support import typed_settings
 
 MIRRORED = [[1, 1, 1, 1, 1], [1, 0, 0, "r", 1], [1, 0, 1, 1, 1], [1, 0, 0, "g", 1], [1, 1, 1, 1, 1]]
 
@@ -90,6 +89,4 @@ def write_flat(path="flat.hdf5", **columns):
 
 
 def load(path, *overrides, task="custom"):
-    return load_dataset(
-        build_task(settings_for(f"task={task}", f"task.dataset={path}", *overrides)), workers=1
-    )
+    return load_dataset(typed_settings(f"task={task}", f"task.dataset={path}", *overrides).task, workers=1)

@@ -1,22 +1,26 @@
 """Small runs, agents and batches that several test files use."""
 
-import copy
 import functools
 import json
 import os
 import subprocess
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 import torch
 
 from o2o.agents.settings import Problem
-from o2o.cli.build import build_agent_factory
-from o2o.cli.config import CONFIG_DIR, compose
 from o2o.cli.main import main
-from o2o.replay import Batch
-from o2o.training.checkpoints import Checkpoints
+from o2o.replay import Batch, Replay, Rows
+from o2o.runs.checkpoints import Checkpoints
+from o2o.schema import ReplaySettings
+from o2o.settings.agents import AgentSpec
+from o2o.settings.compose import compose
+from o2o.settings.files import CONFIG_DIR
+from o2o.settings.request import Request
+from o2o.settings.run import run_settings
 
 ROOT = Path(__file__).resolve().parent.parent
 ALGORITHMS = sorted(path.stem for path in (CONFIG_DIR / "algo").glob("*.yaml"))
@@ -38,13 +42,26 @@ SHORT = (
 TINY = (*SHORT, "task.collect.steps=600", "task.max_episode_steps=25")
 
 
+def online_only(overrides):
+    """For a run with `init_from`."""
+    return tuple(word for word in overrides if not word.startswith("offline."))
+
+
+def composed(*arguments):
+    return compose(Request.from_python("train", arguments))
+
+
 @functools.cache
-def _composed(overrides):
-    return compose("train", overrides)
+def typed_settings(*overrides):
+    return run_settings(composed(*overrides))
 
 
 def settings_for(*overrides):
-    return copy.deepcopy(_composed(overrides))
+    """Plain, with each phase's arguments in full."""
+    settings = asdict(typed_settings(*overrides))
+    algo = settings["algo"]
+    algo |= {phase: algo[phase] | AgentSpec.of(algo, phase).arguments for phase in ("offline", "online")}
+    return settings
 
 
 def make_agent(*overrides, phase="online", seed=0, action_size=2, value_range=(-500.0, 5.0), device=CPU):
@@ -54,13 +71,12 @@ def make_agent(*overrides, phase="online", seed=0, action_size=2, value_range=(-
         action_size=action_size,
         value_range=value_range,
     )
-    factory = build_agent_factory(settings_for(*SMALL_NETS, *overrides), phase)
-    return factory(problem=problem, device=device, seed=seed)
+    return AgentSpec.of(typed_settings(*SMALL_NETS, *overrides).algo, phase).build(problem, device, seed)
 
 
-def make_batch(size=32, seed=0, action_size=2, **replaced):
+def make_rows(size=32, seed=0, action_size=2, **replaced):
     generator = torch.Generator().manual_seed(seed)
-    batch = Batch(
+    rows = Rows(
         observation=torch.randn(size, 3, generator=generator),
         action=2 * torch.rand(size, action_size, generator=generator) - 1,
         next_observation=torch.randn(size, 3, generator=generator),
@@ -69,7 +85,32 @@ def make_batch(size=32, seed=0, action_size=2, **replaced):
         return_to_go=-500 * torch.rand(size, generator=generator),
         from_dataset=torch.ones(size),
     )
-    return batch._replace(**{name: torch.full((size,), float(value)) for name, value in replaced.items()})
+    return rows._replace(**{name: torch.full((size,), float(value)) for name, value in replaced.items()})
+
+
+def as_batch(rows, gamma=0.99):
+    columns = rows._asdict()
+    discount = gamma * (1 - columns.pop("terminal"))
+    return Batch(**columns, discount=discount, steps=torch.ones_like(discount), gamma=gamma)
+
+
+def make_batch(*arguments, gamma=0.99, **options):
+    return as_batch(make_rows(*arguments, **options), gamma)
+
+
+def make_replay(rows, online_capacity=0, envs=1, device=CPU):
+    """Each of the dataset's rows is an episode of its own."""
+    return Replay(
+        dataset=make_rows(rows),
+        episodes=torch.arange(rows),
+        online_capacity=online_capacity,
+        envs=envs,
+        device=device,
+    )
+
+
+def drawing(mode="append", offline_ratio=None, n_step=1):
+    return ReplaySettings(mode=mode, offline_ratio=offline_ratio, n_step=n_step)
 
 
 @torch.no_grad()

@@ -26,7 +26,7 @@ def test_the_dockerfiles_sources_install_from_a_git_url_and_run_elsewhere():
     subprocess.run([sys.executable, "-m", "pip", *install, f"git+{source.as_uri()}"], check=True)
     shutil.rmtree(source)
 
-    where = "from o2o.cli.config import CONFIG_DIR; print(CONFIG_DIR)"
+    where = "from o2o.settings.files import CONFIG_DIR; print(CONFIG_DIR)"
     assert run_command(python=("-c", where), PYTHONPATH=str(site))[1].strip() == str(site / "o2o" / "configs")
     installed = {"python": (site / "bin" / "o2o",), "PYTHONPATH": str(site)}
     for command in (["train", "-m", *TINY, "algo=o2o,iql", "online.steps=8"], ["report", "sweeps"]):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import o2o
-from o2o.training.run_folder import RunFolder
+from o2o.runs.folder import RunFolder
 from tests.report_runs import write_run
 from tests.support import ROOT, read_metrics, refusal
 

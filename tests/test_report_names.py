@@ -7,7 +7,7 @@ import hydra
 import pytest
 
 import o2o
-from o2o.cli.config import CONFIG_DIR
+from o2o.settings.files import CONFIG_DIR
 from o2o.cli.defaults import compose_shipped
 from o2o.report import formats
 from tests.report_runs import DEFAULT, write_run

@@ -11,8 +11,8 @@ import torch
 
 import o2o
 from o2o.replay import Replay
-from o2o.training.checkpoints import Checkpoints, DamagedCheckpoint, read_checkpoint, write_sealed
-from o2o.training.run_folder import RunFolder
+from o2o.runs.checkpoints import Checkpoints, DamagedCheckpoint, read_checkpoint, write_sealed
+from o2o.runs.folder import RunFolder
 from tests.datasets import episode, spec_of, write_minari
 from tests.support import SHORT, TINY, final_state, launch, read_metrics, refusal, run_command, same
 

@@ -11,7 +11,7 @@ import o2o
 from o2o.cli.main import main
 from o2o.tasks.task import Task, TaskEnv
 from o2o.training import evaluation
-from o2o.training.checkpoints import Checkpoints
+from o2o.runs.checkpoints import Checkpoints
 from o2o.workers import Workers
 from tests.datasets import episode, spec_of, write_minari
 from tests.support import ALGORITHMS, SHORT, TINY, final_state, read_metrics, refusal, run_command, same

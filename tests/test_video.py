@@ -10,12 +10,12 @@ from PIL import Image, ImageColor
 
 import o2o
 from o2o.cli.main import main
-from o2o.policy import Policy
+from o2o.evaluation.policy import Policy
 from o2o.tasks.environment import EnvRecipe
 from o2o.tasks.task import RewardTransform, Task, TaskEnv
-from o2o.training import maze_view
-from o2o.training.maze_view import MazeView
-from o2o.training.video import FRAMES_PER_SECOND, Video
+from o2o.evaluation import maze_view
+from o2o.evaluation.maze_view import MazeView
+from o2o.evaluation.video import FRAMES_PER_SECOND, Video
 from tests.support import TINY, read_metrics, refusal
 
 gym.register("Lamp-v0", "tests.lamp:Lamp")

@@ -1,8 +1,4 @@
 # @package _global_
-defaults:
-  - /learner/cql@algo.offline
-  - /learner/cql@algo.online
-
 algo:
   name: calql
   calibrate_online: true
@@ -11,4 +7,3 @@ algo:
     calibrate_online: true  # there are no online rows yet
   online:
     _target_: o2o.agents.calql.CalQL
-    calibrate_online: ${algo.calibrate_online}

@@ -1,8 +1,4 @@
 # @package _global_
-defaults:
-  - /learner/cql@algo.offline
-  - /learner/cql@algo.online
-
 algo:
   name: cql
   offline:

@@ -10,7 +10,3 @@ algo:
   optimism: one_step  # or compounding
   online:
     _target_: o2o.agents.trust.TrustChecked
-    beta: ${algo.beta}
-    gate: ${algo.gate}
-    check: ${algo.check}
-    optimism: ${algo.optimism}

@@ -1,7 +1,5 @@
 # @package _global_
 defaults:
-  - /learner/sac@algo.offline
-  - /learner/sac@algo.online
   - override /recipe: sac
   - override /replay: online
 

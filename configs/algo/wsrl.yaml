@@ -1,7 +1,5 @@
 # @package _global_
 defaults:
-  - /learner/cql@algo.offline
-  - /learner/sac@algo.online
   - override /recipe: wsrl
   - override /replay: online
 

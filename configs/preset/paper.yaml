@@ -1,2 +1,1 @@
-# The published settings, which are the values in train.yaml.
-name: paper
+# The published settings, which are the values in train.yaml, robot/ and recipe/.

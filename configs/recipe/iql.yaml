@@ -1,9 +1,4 @@
 # @package _global_
-task:
-  reward:
-    scale: 1.0
-    shift: -1.0
-
 algo:
   expectile: 0.9
   inverse_temperature: 10.0
@@ -14,3 +9,7 @@ algo:
   actor:
     hidden: [256, 256]
     learning_rate: 3.0e-4
+
+when:
+  robot=maze:
+    task.reward: {scale: 1.0, shift: -1.0}

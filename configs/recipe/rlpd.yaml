@@ -9,8 +9,7 @@ algo:
   critic_updates: 20
   actor_objective: mean
   backup:
-    members: 1
-    entropy: false
+    members: 2
   critic:
     members: 10
     hidden: [256, 256, 256]
@@ -19,3 +18,7 @@ algo:
     hidden: [256, 256, 256]
   entropy:
     target_per_dimension: -0.5
+
+when:
+  robot=maze:
+    algo.backup: {members: 1, entropy: false}

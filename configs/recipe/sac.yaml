@@ -1,9 +1,4 @@
 # @package _global_
-task:
-  reward:
-    scale: 1.0
-    shift: -1.0
-
 online:
   warmup_steps: 5_000
   warmup_policy: random
@@ -17,3 +12,7 @@ algo:
   actor:
     hidden: [256, 256]
     learning_rate: 3.0e-4
+
+when:
+  robot=maze:
+    task.reward: {scale: 1.0, shift: -1.0}

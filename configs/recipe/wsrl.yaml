@@ -1,7 +1,4 @@
 # @package _global_
-defaults:
-  - calql
-
 online:
   warmup_steps: 5_000
 

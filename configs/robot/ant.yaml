@@ -1,6 +1,11 @@
-# @package task
+# @package _global_
 defaults:
   - maze
 
-collect:
-  noise: 0.2
+task:
+  collect:
+    noise: 0.2
+
+algo:
+  penalty:
+    target_gap: 0.8  # it contains the volume of the action space, so it doesn't carry over to other robots

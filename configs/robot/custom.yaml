@@ -1,5 +1,2 @@
-# @package task
-max_episode_steps: null  # null: the dataset's, or else the environment's own
-reward:
-  scale: 1.0
-  shift: 0.0
+# @package _global_
+# Any other robot, which has the neutral values of train.yaml.

@@ -1,8 +1,9 @@
-# @package task
+# @package _global_
 defaults:
   - maze
 
-dataset: generated
-start: null  # any cell
-collect:
-  noise: 0.5
+task:
+  dataset: generated
+  start: null  # any cell
+  collect:
+    noise: 0.5

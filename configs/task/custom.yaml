@@ -5,5 +5,4 @@ defaults:
 
 task:
   name: custom
-  dataset: null  # a Minari id or folder, or a flat HDF5 file
-  env_id: null  # null: the environment that the dataset names
+  reward: {scale: 1.0, shift: 0.0}  # as they are, whatever a recipe says

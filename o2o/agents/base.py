@@ -3,19 +3,20 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from o2o import losses
 from o2o.agents.optimizer import Adam
 from o2o.agents.settings import ActorSettings, CriticSettings, Problem
-from o2o.errors import check_count, check_flag, check_number
 from o2o.nets.ensemble import Ensemble
 from o2o.nets.layers import Standardize
-from o2o.nets.policy import Actor, SquashedActor
+from o2o.nets.policy import Deterministic, SquashedActor
 from o2o.replay import Batch
+from o2o.validation import Count, Flag, NonNegative
 
 Metrics = dict[str, Tensor]
 
@@ -33,9 +34,12 @@ def critic_metrics(q: Tensor, target: Tensor, squared_error: Tensor) -> Metrics:
 
 
 class Agent(nn.Module, ABC):
-    """Built on its device and never moved. `state_dict` and `generator` together are its whole state."""
+    """Built on its device and never moved. `state_dict` and `generator` together are its whole state.
 
-    actor_type: type[Actor] = SquashedActor
+    The constructors' keywords are the settings under `algo`, and their annotations are checked beforehand.
+    """
+
+    actor_type: type[nn.Module] = SquashedActor
     ensemble_type: type[Ensemble] = Ensemble
     warning_without_pretraining: str | None = None
     warning_when_pretraining: str | None = None
@@ -46,19 +50,15 @@ class Agent(nn.Module, ABC):
         problem: Problem,
         device: torch.device,
         seed: int,
-        gamma: float,
-        batch_size: int,
-        critic_updates: int,
-        standardize_observations: bool,
+        gamma: Annotated[NonNegative, Field(lt=1)],
+        batch_size: Count,
+        critic_updates: Count,
+        standardize_observations: Flag,
         critic: CriticSettings,
         actor: ActorSettings,
-        critic_outputs: int = 1,
+        critic_outputs: Count = 1,
     ) -> None:
         super().__init__()
-        check_number("gamma", gamma, at_least=0, below=1)
-        check_count("batch_size", batch_size)
-        check_count("critic_updates", critic_updates)
-        check_flag("standardize_observations", standardize_observations)
         self.problem, self.device, self.gamma = problem, device, gamma
         self.batch_size, self.critic_updates = batch_size, critic_updates
         self.critic_settings, self.actor_settings = critic, actor
@@ -162,6 +162,14 @@ class Agent(nn.Module, ABC):
     def explore(self, observation: Tensor) -> Tensor:
         """A sampled action [B, A] for each unstandardised observation."""
         return self.actor(self.standardize(observation)).sample(1, self.generator)[0][0]
+
+    def policy(self) -> nn.Module:
+        """What is scored, filmed and loaded: from unstandardised observations to actions [B, A]."""
+        return Deterministic(self.standardize, self.actor)
+
+    def diagnose(self, observation: Tensor) -> Metrics:
+        """Values [B] to map at the unstandardised states that an evaluation visited, and any scalars."""
+        return {}
 
     @torch.no_grad()
     def take_over(self, pretrained: Mapping[str, Tensor]) -> None:

@@ -6,14 +6,13 @@ import torch
 from torch import Tensor
 
 from o2o.agents.cql import CQL
-from o2o.errors import check_flag
 from o2o.replay import Batch
+from o2o.validation import Flag
 
 
 class CalQL(CQL):
-    def __init__(self, *, calibrate_online: bool, **settings: Any) -> None:
+    def __init__(self, *, calibrate_online: Flag, **settings: Any) -> None:
         super().__init__(**settings)
-        check_flag("calibrate_online", calibrate_online)
         self.calibrate_online = calibrate_online
 
     def policy_floor(self, batch: Batch) -> Tensor:

@@ -24,7 +24,7 @@ class CQL(SAC):
 
     def __init__(self, *, penalty: PenaltySettings, **settings: Any) -> None:
         super().__init__(**settings)
-        check_count("penalty.stride", penalty.stride, at_most=max(1, self.batch_size // 2))
+        check_count("algo.penalty.stride", penalty.stride, at_most=max(1, self.batch_size // 2))
         self.penalty = penalty
         # Rows are drawn at random, but the dataset's come first: a stride keeps the mix of the two sources.
         self._penalised = slice(None, None, penalty.stride)

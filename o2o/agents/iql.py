@@ -1,16 +1,17 @@
 """Implicit Q-learning: values from an upper expectile, and a policy that clones the better actions."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from o2o import losses
 from o2o.agents.base import Agent, Metrics, critic_metrics
 from o2o.agents.optimizer import Adam
-from o2o.errors import check_count, check_number
 from o2o.nets.policy import ClippedActor
 from o2o.replay import Batch
+from o2o.validation import NonNegative, Positive, Whole
 
 
 class IQL(Agent):
@@ -19,17 +20,13 @@ class IQL(Agent):
     def __init__(
         self,
         *,
-        expectile: float,
-        inverse_temperature: float,
-        largest_weight: float,
-        actor_decay_steps: int,
+        expectile: Annotated[Positive, Field(lt=1)],
+        inverse_temperature: NonNegative,
+        largest_weight: Positive,
+        actor_decay_steps: Whole,
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
-        check_number("expectile", expectile, above=0, below=1)
-        check_number("inverse_temperature", inverse_temperature, at_least=0)
-        check_number("largest_weight", largest_weight, above=0)
-        check_count("actor_decay_steps", actor_decay_steps, at_least=0)
         self.expectile, self.inverse_temperature = expectile, inverse_temperature
         self.largest_weight, self.actor_decay_steps = largest_weight, actor_decay_steps
         self.value = self.build_ensemble(members=1, action_size=0)
@@ -48,8 +45,7 @@ class IQL(Agent):
 
     def critic_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         with torch.no_grad():
-            next_value = self.state_value(batch.next_observation)
-            target = losses.td_target(batch.reward, batch.terminal, next_value, self.gamma)
+            target = batch.reward + batch.discount * self.state_value(batch.next_observation)
         q = self.critic.values(batch.observation, batch.action)
         squared_error = (q - target).square().mean(-1)
         return squared_error.sum(), critic_metrics(q, target, squared_error)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from o2o import losses
@@ -16,17 +15,12 @@ class OptimisticSAC(SAC):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.register_buffer(
-            "value_range", torch.tensor(self.problem.value_range, device=self.device).float()
-        )
+        self.register_buffer("value_range", self.log_alpha.new_tensor(self.problem.value_range))
 
     def next_values(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Metrics]:
         q = self.target_critic.score(batch.next_observation, next_actions)[0]
         return losses.optimistic_value(q, self.value_range).unsqueeze(0), {}
 
     def update_critic(self, batch: Batch) -> Metrics:
-        # Rewards better or worse than any in the dataset widen the range, or the clip would hide them.
-        low, high = (batch.reward / (1 - self.gamma + self.gamma * batch.terminal)).aminmax()
-        self.value_range[0].clamp_max_(low)
-        self.value_range[1].clamp_min_(high)
+        losses.widen_range(self.value_range, batch.reward, batch.discount, self.gamma)
         return super().update_critic(batch)

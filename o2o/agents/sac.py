@@ -1,17 +1,17 @@
 """Soft actor-critic over a Q-ensemble, with a backup from the best of several sampled actions."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from o2o import losses
 from o2o.agents.base import Agent, Metrics, critic_metrics
 from o2o.agents.optimizer import Adam
 from o2o.agents.settings import BackupSettings, EntropySettings
-from o2o.errors import check_choice, check_count
+from o2o.errors import check_count
 from o2o.replay import Batch
+from o2o.validation import Count
 
 
 class Sampled(NamedTuple):
@@ -32,15 +32,13 @@ class SAC(Agent):
         *,
         entropy: EntropySettings,
         backup: BackupSettings,
-        sampled_actions: int,
-        actor_objective: str,
+        sampled_actions: Count,
+        actor_objective: Literal["min", "mean"],
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
-        check_count("sampled_actions", sampled_actions)
-        check_choice("actor_objective", actor_objective, ("min", "mean"))
         if backup.members is not None:
-            check_count("backup.members", backup.members, at_most=self.critic.members)
+            check_count("algo.backup.members", backup.members, at_most=self.critic.members)
         self.backup, self.sampled_actions, self.actor_objective = backup, sampled_actions, actor_objective
         self.target_entropy = entropy.target_per_dimension * self.problem.action_size
         self.log_alpha = nn.Parameter(torch.tensor(math.log(entropy.initial_weight), device=self.device))
@@ -79,7 +77,7 @@ class SAC(Agent):
             next_values, backup_metrics = self.next_values(batch, at_next.actions)
             if self.backup.entropy:
                 next_values = next_values - self.log_alpha.exp() * at_next.log_density
-            target = losses.td_target(batch.reward, batch.terminal, next_values.amax(1), self.gamma)
+            target = batch.reward + batch.discount * next_values.amax(1)
         q, penalty, penalty_metrics = self.values_and_penalty(batch, at_next)
         squared_error = (q - target.unsqueeze(1)).square().mean(-1)
         metrics = critic_metrics(q[0], target[0], squared_error[0])

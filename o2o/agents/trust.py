@@ -2,17 +2,17 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal
 
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from o2o import losses
 from o2o.agents.base import Metrics
 from o2o.agents.calql import CalQL
-from o2o.agents.optimistic import OptimisticSAC
-from o2o.errors import O2OError, check_choice, check_number
 from o2o.replay import Batch
+from o2o.validation import NumberOrInfinite
 
 GATED, CHECKED = 0, -1  # the critic's outputs; with only one, they coincide
 AUTO_BETA_SHARE = 0.1  # the published 50 is a tenth of the span of AntMaze's returns
@@ -21,15 +21,7 @@ UNTRAINED_REFERENCE = (
 )
 
 
-class Verdict(NamedTuple):
-    """What the check sees at each of B actions."""
-
-    reference: Tensor
-    std: Tensor
-    trusted: Tensor
-
-
-class TrustChecked(CalQL, OptimisticSAC):
+class TrustChecked(CalQL):
     """Cal-QL's penalty, with a gated value in the critic's target, the actor's objective, or both.
 
     An ensemble that learns from the gated target comes to confirm the reference, however wrong it is. So
@@ -40,17 +32,22 @@ class TrustChecked(CalQL, OptimisticSAC):
     gated output instead, where σ is added again at every backup.
     """
 
-    def __init__(self, *, beta: float | str, gate: str, check: str, optimism: str, **settings: Any) -> None:
-        derived = {"beta": AUTO_BETA_SHARE * settings["problem"].return_span} if beta == "auto" else {}
-        beta = derived.get("beta", beta)
-        if isinstance(beta, str):
-            raise O2OError(f"beta must be a number or auto, got {beta!r}.")
-        check_number("beta", beta, at_least=0, allow_infinite=True)
-        check_choice("gate", gate, ("target", "actor", "both"))
-        check_choice("check", check, ("independent", "self"))
-        check_choice("optimism", optimism, ("one_step", "compounding"))
+    value_range: Tensor
+
+    def __init__(
+        self,
+        *,
+        beta: Annotated[NumberOrInfinite, Field(ge=0)] | Literal["auto"],
+        gate: Literal["target", "actor", "both"],
+        check: Literal["independent", "self"],
+        optimism: Literal["one_step", "compounding"],
+        **settings: Any,
+    ) -> None:
         super().__init__(critic_outputs=2 if check == "independent" and gate != "actor" else 1, **settings)
-        self.beta, self.gate, self.derived_settings = float(beta), gate, derived
+        if beta == "auto":
+            beta = self.derived_settings["beta"] = AUTO_BETA_SHARE * self.problem.return_span
+        self.beta, self.gate = float(beta), gate
+        self.register_buffer("value_range", self.log_alpha.new_tensor(self.problem.value_range))
         self._optimistic_output = CHECKED if optimism == "one_step" else GATED
         self.warning_without_pretraining = UNTRAINED_REFERENCE if self.beta else None
         self.reference = copy.deepcopy(self.target_critic)
@@ -69,18 +66,26 @@ class TrustChecked(CalQL, OptimisticSAC):
         return torch.where(trusted, reference, optimistic), trusted
 
     @torch.no_grad()
-    def verdict(self, observation: Tensor) -> Verdict:
-        """From the live ensemble, at the policy's deterministic action for unstandardised observations."""
+    def diagnose(self, observation: Tensor) -> Metrics:
+        """What the check sees in the live ensemble, at the policy's deterministic action."""
         observation = self.standardize(observation)
         inputs = observation, self.actor(observation).mode().unsqueeze(0)
         checked = self.critic.score(*inputs)[CHECKED, :, 0]
-        reference = self.reference.score(*inputs)[0, :, 0]
-        trusted = losses.is_trusted(checked, reference.mean(0), self.beta)
-        return Verdict(reference.mean(0), losses.mean_and_std(checked)[1], trusted)
+        reference = self.reference.score(*inputs)[0, :, 0].mean(0)
+        return {
+            "reference": reference,
+            "sigma": losses.mean_and_std(checked)[1],
+            "trusted": losses.is_trusted(checked, reference, self.beta),
+            "beta": torch.tensor(self.beta, dtype=torch.float64),
+        }
+
+    def update_critic(self, batch: Batch) -> Metrics:
+        losses.widen_range(self.value_range, batch.reward, batch.discount, self.gamma)
+        return super().update_critic(batch)
 
     def next_values(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Metrics]:
         if self.gate == "actor":
-            return super(OptimisticSAC, self).next_values(batch, next_actions)
+            return super().next_values(batch, next_actions)
         q = self.target_critic.score(batch.next_observation, next_actions)
         value, trusted = self.gated_value(
             q, lambda: self.reference.score(batch.next_observation, next_actions)

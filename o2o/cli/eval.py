@@ -5,27 +5,21 @@ import json
 import sys
 from pathlib import Path
 
-from o2o.cli.config import CONFIG_DIR, compose
+from o2o.settings.compose import compose
+from o2o.settings.files import CONFIG_DIR
+from o2o.settings.request import Request
+from o2o.validation import parse
 
 
 def evaluate(run_dir: str | Path, *overrides: str) -> dict[str, float | str]:
     """`o2o eval` from Python."""
-    settings = compose("eval", overrides)
-    from o2o.training.trained import evaluate_run
-    from o2o.training.video import Video
+    values = compose(Request.from_python("eval", overrides)).resolved()
+    from o2o.evaluation.trained import EvaluationSettings, evaluate_run  # late, so that help doesn't wait
 
-    path = None if settings["video"] is None else Path(str(settings["video"])).expanduser()
-    result = evaluate_run(
-        Path(run_dir).expanduser(),
-        checkpoint=settings["checkpoint"],
-        episodes=settings["eval"]["episodes"],
-        seed=settings["seed"],
-        env_id=settings["task"]["env_id"],
-        workers=settings["workers"],
-        video=None if path is None else Video(path=path, episodes=settings["video_episodes"]),
-    )
-    if path is not None:
-        print(f"Wrote the video to {path}.", file=sys.stderr)  # stdout is JSON
+    settings = parse(EvaluationSettings, values)
+    result = evaluate_run(Path(run_dir).expanduser(), settings)
+    if settings.video:
+        print(f"Wrote the video to {Path(settings.video).expanduser()}.", file=sys.stderr)  # stdout is JSON
     return result
 
 

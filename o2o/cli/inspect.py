@@ -2,8 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from o2o.cli.config import Settings, compose, run_hydra
+from o2o.cli.launch import launch
 from o2o.errors import O2OError
+from o2o.schema import RunSettings
+from o2o.settings.compose import compose
+from o2o.settings.request import Request
+from o2o.settings.run import data_settings
 
 if TYPE_CHECKING:
     from o2o.data.inspection import Inspection
@@ -11,20 +15,19 @@ if TYPE_CHECKING:
 REPLAYED = 500
 
 
-def _inspect(settings: Settings) -> "Inspection":
-    from o2o.cli.build import build_task
+def _inspect(settings: RunSettings) -> "Inspection":
     from o2o.data.inspection import Inspection
     from o2o.data.load import load_dataset
 
-    return Inspection.of(load_dataset(build_task(settings), settings["workers"]), REPLAYED)
+    return Inspection.of(load_dataset(settings.task, settings.workers), REPLAYED)
 
 
 def inspect(*overrides: str) -> "Inspection":
     """`o2o inspect` from Python. Print the result, or look at its `problems`."""
-    return _inspect(compose("train", overrides))
+    return _inspect(data_settings(compose(Request.from_python("train", overrides))))
 
 
-def _job(settings: Settings) -> None:
+def _job(settings: RunSettings) -> None:
     inspection = _inspect(settings)
     print(inspection)
     if inspection.problems:
@@ -32,6 +35,5 @@ def _job(settings: Settings) -> None:
 
 
 def main(arguments: list[str]) -> None:
-    run_hydra(
-        "inspect", "o2o inspect: describe a dataset and check it against its environment.", _job, arguments
-    )
+    purpose = "o2o inspect: describe a dataset and check it against its environment."
+    launch(purpose, Request.parse("train", arguments), data_settings, _job)

@@ -1,81 +1,59 @@
 """`o2o study`."""
 
+import dataclasses
 import pkgutil
-import re
-from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import OmegaConf
 
-from o2o.cli.config import CONFIG_DIR, Settings, compose, new_run_dir, run_hydra
-from o2o.cli.sweep import job_folder
+from o2o.cli.launch import launch
+from o2o.cli.sweep import new_run_dir
 from o2o.errors import O2OError
+from o2o.nested import Nested, flatten
+from o2o.settings.compose import Composed, compose
+from o2o.settings.files import CONFIG_DIR
+from o2o.settings.request import Request
+from o2o.validation import no_such_setting
+
+if TYPE_CHECKING:
+    from o2o.studies.base import Study
 
 
-def _job_folder(overrides: Sequence[str], unnamed: Sequence[str]) -> str:
-    """Without the pluses that `main` adds, so that a job's folder is the same in any sweep."""
-    return job_folder([word.removeprefix("++") for word in overrides], unnamed)
-
-
-OmegaConf.register_new_resolver("o2o.study_folder", _job_folder, replace=True)
-
-
-def _run(settings: Settings) -> dict[str, Any]:
-    if not isinstance(settings.get("study"), dict):
+def _check(composed: Composed) -> tuple["Study", Nested]:
+    settings = composed.resolved()
+    if not isinstance(settings["study"], dict) or "_target_" not in settings["study"]:
         names = sorted(path.stem for path in (CONFIG_DIR / "study").glob("*.yaml"))
         raise O2OError(f"Name a study with study=NAME. Choose from {', '.join(names)}.")
-    # Imported late, so that help and misspellings don't wait for SciPy.
-    from o2o.studies.run import run
-
     arguments = dict(settings["study"])
-    target = arguments.pop("_target_", None)
+    target = arguments.pop("_target_")
     try:
-        chosen = pkgutil.resolve_name(str(target))(seed=settings["seed"], **arguments)
+        study_class = pkgutil.resolve_name(str(target))
+        known = {f"study.{field.name}" for field in dataclasses.fields(study_class)} - {"study.seed"}
+        for key in flatten(settings).keys() - known - {"seed", "run_dir", "study._target_"}:
+            raise no_such_setting(key, {*known, "seed", "run_dir"}, f" with study={study_class.name}")
+        return study_class(seed=settings["seed"], **arguments), settings
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise O2OError(f"Can't build the study {target}: {error}") from error
-    if settings["run_dir"] is None:
-        name = f"study-{chosen.name}-seed{chosen.seed}"
-        settings["run_dir"] = new_run_dir(name, settings)
-    return run(chosen, settings | {"run_dir": str(settings["run_dir"])})
+
+
+def _run(chosen: "Study", settings: Nested) -> dict[str, Any]:
+    from o2o.studies.run import run  # late, so that help doesn't wait for SciPy
+
+    run_dir = settings["run_dir"] or new_run_dir(f"study-{chosen.name}-seed{chosen.seed}", settings)
+    return run(chosen, settings | {"run_dir": str(run_dir)})
 
 
 def study(*overrides: str) -> dict[str, Any]:
     """`o2o study` from Python. Returns the study's summary."""
-    return _run(compose("study", overrides))
+    return _run(*_check(compose(Request.from_python("study", overrides))))
 
 
-def _job(settings: Settings) -> None:
-    hydra = HydraConfig.get()
-    if hydra.mode == RunMode.MULTIRUN:
-        settings["run_dir"] = hydra.runtime.output_dir
-    _run(settings)
+def _job(checked: tuple["Study", Nested]) -> None:
+    (chosen, settings), hydra = checked, HydraConfig.get()
+    _run(chosen, settings | ({"run_dir": hydra.runtime.output_dir} if hydra.mode == RunMode.MULTIRUN else {}))
 
 
 def main(arguments: list[str]) -> None:
     purpose = "o2o study: run the exact tabular and linear algorithms, and draw the results."
-    if len(_named_studies(arguments)) > 1:
-        # Hydra first composes a sweep without the swept group, where a study's settings don't exist yet.
-        _check_settings_exist(arguments)
-        arguments = [f"++{word}" if word.startswith("study.") else word for word in arguments]
-    try:
-        run_hydra("study", purpose, _job, ["--config-name=study", *arguments])
-    except O2OError as error:
-        if str(error).startswith("Could not override"):
-            _check_settings_exist(arguments)
-        raise
-
-
-def _named_studies(arguments: list[str]) -> list[str]:
-    choices = [word.removeprefix("study=") for word in arguments if word.startswith("study=")]
-    return choices[-1].split(",") if choices else []
-
-
-def _check_settings_exist(arguments: list[str]) -> None:
-    """Hydra's advice would be to add the key with a plus. Ours names the nearest key that exists."""
-    if not (names := _named_studies(arguments)):
-        raise O2OError("Name a study with study=NAME before changing its settings.")
-    keys = [match[0] for word in arguments if (match := re.match(r"(?!hydra|study=)[\w.]+=", word))]
-    for name in names:
-        compose("study", [f"study={name}", *(f"{key}0" for key in keys)])
+    launch(purpose, Request.parse("study", arguments), _check, _job)

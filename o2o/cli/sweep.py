@@ -1,13 +1,51 @@
-"""Where the jobs of a multirun live. Folders are named by overrides, so running a sweep again resumes it."""
+"""The jobs of a multirun. Their folders are named by overrides, so running a sweep again resumes it."""
 
 import hashlib
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+import hydra
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from omegaconf import OmegaConf
+
+from o2o.settings.compose import explained
+from o2o.settings.request import Request
+from o2o.settings.source import Reading, reading
 
 LONGEST_NAME = 120
 # A run may be resumed with other values for these, so they name a folder only when they are swept.
 RESUMABLE = re.compile(r"(run_dir|workers|report|online\.steps|checkpoint\.\w+|wandb\.\w+)=[^,(]*")
+
+
+def one_job_per_value(request: Request) -> Iterator[list[str]]:
+    """The first job, then one for each other swept value. Seeds are many, and all alike."""
+    axes = []
+    with explained(), reading(Reading(request.folders)), hydra.initialize(None, version_base="1.3"):
+        parser = OverridesParser.create(GlobalHydra.instance().config_loader())
+        for word, override in zip(
+            request.overrides, parser.parse_overrides([*request.overrides]), strict=True
+        ):
+            if not override.is_sweep_override():
+                axes.append([word])
+            elif override.is_discrete_sweep():  # a continuous one is left to its sweeper
+                values = [
+                    f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()
+                ]
+                axes.append(values[:1] if override.key_or_group == "seed" else values)
+    first = [values[0] for values in axes if values]
+    yield first
+    for index, values in enumerate(filter(None, axes)):
+        for value in values[1:]:
+            yield [*first[:index], value, *first[index + 1 :]]
+
+
+def new_run_dir(name: str, settings: object) -> str:
+    # The digest keeps apart runs that are launched within one second.
+    digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:4]
+    return f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}-{digest}"
 
 
 def unnamed_keys(arguments: Sequence[str]) -> list[str]:
@@ -26,3 +64,7 @@ def job_folder(overrides: Sequence[str], unnamed: Sequence[str]) -> str:
     if safe == exact:
         return safe or "default"
     return f"{safe}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
+
+
+OmegaConf.register_new_resolver("o2o.sweep_folder", sweep_folder, replace=True)
+OmegaConf.register_new_resolver("o2o.job_folder", job_folder, replace=True)

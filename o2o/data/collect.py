@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -19,8 +19,9 @@ from tqdm import tqdm
 
 from o2o.data.locks import dataset_lock
 from o2o.data.rollouts import RolloutPlan, roll_out
-from o2o.errors import O2OError, check_count, check_number
+from o2o.errors import O2OError
 from o2o.files import staging_folder, write_text
+from o2o.schema import CollectSettings
 from o2o.tasks.environment import EnvRecipe, registered_spec
 from o2o.tasks.maze import Cell, check_cells, free_cells, routes_to
 from o2o.workers import Workers
@@ -31,37 +32,23 @@ EPISODES_PER_JOB = 8
 LEAST_PARALLEL_STEPS = 20_000  # less is done before the processes have started
 
 
-@dataclass(frozen=True, kw_only=True)
-class CollectSettings:
-    steps: int
-    noise: float
-    seed: int
-    cells: list[Any] | None
-    starts: list[Any] | None
-    goals: list[Any] | None
-
-    def __post_init__(self) -> None:
-        check_count("task.collect.steps", self.steps)
-        check_number("task.collect.noise", self.noise, at_least=0)
-        check_count("task.collect.seed", self.seed, at_least=0)
-
-    def plan(self, env: EnvRecipe) -> RolloutPlan:
-        free = free_cells(registered_spec(env.id).kwargs["maze_map"])
-        cells = _chosen("cells", self.cells, free)
-        starts, goals = _chosen("starts", self.starts, free), _chosen("goals", self.goals, free)
-        trips = [
-            (start, goal)
-            for goal in goals
-            if goal in cells
-            for start in sorted(routes_to(goal, cells))
-            if start in starts and start != goal
-        ]
-        if not trips:
-            raise O2OError(
-                "No route within task.collect.cells joins one of task.collect.starts to another cell in "
-                "task.collect.goals. Set those two to cells that are covered, or to null for any."
-            )
-        return RolloutPlan(env=env, cells=cells, trips=trips, noise=float(self.noise), seed=self.seed)
+def _plan(settings: CollectSettings, env: EnvRecipe) -> RolloutPlan:
+    free = free_cells(registered_spec(env.id).kwargs["maze_map"])
+    cells = _chosen("cells", settings.cells, free)
+    starts, goals = _chosen("starts", settings.starts, free), _chosen("goals", settings.goals, free)
+    trips = [
+        (start, goal)
+        for goal in goals
+        if goal in cells
+        for start in sorted(routes_to(goal, cells))
+        if start in starts and start != goal
+    ]
+    if not trips:
+        raise O2OError(
+            "No route within task.collect.cells joins one of task.collect.starts to another cell in "
+            "task.collect.goals. Set those two to cells that are covered, or to null for any."
+        )
+    return RolloutPlan(env=env, cells=cells, trips=trips, noise=settings.noise, seed=settings.seed)
 
 
 def _chosen(name: str, cells: list[Any] | None, free: list[Cell]) -> list[Cell]:
@@ -70,7 +57,7 @@ def _chosen(name: str, cells: list[Any] | None, free: list[Cell]) -> list[Cell]:
 
 def collect(name: str, env: EnvRecipe, settings: CollectSettings, workers: int | None) -> str:
     """The Minari id of the dataset that these settings describe, generating it if it isn't there yet."""
-    plan = settings.plan(env)
+    plan = _plan(settings, env)
     identity = json.dumps([asdict(plan), settings.steps, version("mujoco")], sort_keys=True)
     dataset_id = f"{NAMESPACE}/{name}-{xxhash.xxh32_hexdigest(identity.encode())}-v{GENERATOR_VERSION}"
     folder = get_dataset_path(dataset_id)

@@ -1,69 +1,57 @@
 """From a task's settings to the task and its transitions."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import psutil
 
 from o2o.data import matching
 from o2o.data.cache import load_transitions
-from o2o.data.collect import CollectSettings, collect
+from o2o.data.collect import collect
 from o2o.data.locate import open_source
 from o2o.data.transitions import Transitions, size_in_bytes
-from o2o.errors import O2OError, check_count
-from o2o.tasks.change import MazeChange
+from o2o.errors import O2OError
+from o2o.schema import TaskSettings
+from o2o.tasks.change import with_walls
 from o2o.tasks.environment import EnvRecipe, register_from, registered_spec
 from o2o.tasks.maze import check_cell, free_cells
-from o2o.tasks.task import RewardTransform, Task
+from o2o.tasks.task import Task
 
 GENERATED = "generated"
 COPIES_IN_MEMORY = 2  # the arrays, and the replay buffer that is filled from them
 
 
-@dataclass(frozen=True, kw_only=True)
-class TaskSettings:
-    """A named maze has a `goal` and a way to `collect` data. A custom task has neither."""
-
-    name: str
-    dataset: str | None
-    env_id: str | None
-    max_episode_steps: int | None
-    reward: RewardTransform
-    start: Any = None
-    goal: Any = None
-    collect: CollectSettings | None = None
-    change: MazeChange | None = None  # loading and inspection see the maze without it
-
-    def __post_init__(self) -> None:
-        if self.max_episode_steps is not None:
-            check_count("task.max_episode_steps", self.max_episode_steps)
-
-    def maze_env(self) -> EnvRecipe:
-        """A named maze's environment, from the start cell to the goal cell."""
-        spec = registered_spec(str(self.env_id))
-        if "maze_map" not in spec.kwargs or spec.kwargs["reward_type"] != "sparse":
-            raise O2OError(f"task={self.name} needs a sparse maze; use task=custom for {self.env_id}.")
-        free = free_cells(spec.kwargs["maze_map"])
-        options = {"goal_cell": list(check_cell("task.goal", self.goal, free))}
-        if self.start is not None:
-            options["reset_cell"] = list(check_cell("task.start", self.start, set(free) - {tuple(self.goal)}))
-        return EnvRecipe(
-            id=spec.id,
-            max_episode_steps=self.max_episode_steps or spec.max_episode_steps or 0,
-            kwargs={"continuing_task": False},
-            reset_options=options,
+def maze_env(settings: TaskSettings) -> EnvRecipe:
+    """A named maze's environment, from the start cell to the goal cell."""
+    spec = registered_spec(str(settings.env_id))
+    if "maze_map" not in spec.kwargs or spec.kwargs["reward_type"] != "sparse":
+        raise O2OError(f"task={settings.name} needs a sparse maze; use task=custom for {settings.env_id}.")
+    free = free_cells(spec.kwargs["maze_map"])
+    options = {"goal_cell": list(check_cell("task.goal", settings.goal, free))}
+    if settings.start is not None:
+        options["reset_cell"] = list(
+            check_cell("task.start", settings.start, set(free) - {tuple(settings.goal)})
         )
+    return EnvRecipe(
+        id=spec.id,
+        max_episode_steps=settings.max_episode_steps or spec.max_episode_steps or 0,
+        kwargs={"continuing_task": False},
+        reset_options=options,
+    )
 
-    def generate(self, workers: int | None = None) -> str:
-        """The Minari id of this task's generated data, made now if need be."""
-        if self.collect is None:
-            raise O2OError(f"Only the maze tasks can generate data, and task={self.name} is not one.")
-        env = self.maze_env()
-        # The evaluation's cells and time limit are no part of the data.
-        limit = env.collection_limit
-        return collect(
-            self.name, EnvRecipe(id=env.id, max_episode_steps=limit, kwargs=env.kwargs), self.collect, workers
-        )
+
+def generate(settings: TaskSettings, workers: int | None = None) -> str:
+    """The Minari id of this task's generated data, made now if need be."""
+    if settings.collect is None:
+        raise O2OError(f"Only the maze tasks can generate data, and task={settings.name} is not one.")
+    env = maze_env(settings)
+    # The evaluation's cells and time limit are no part of the data.
+    limit = env.collection_limit
+    return collect(
+        settings.name,
+        EnvRecipe(id=env.id, max_episode_steps=limit, kwargs=env.kwargs),
+        settings.collect,
+        workers,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,11 +68,11 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
         raise O2OError(
             f"task={settings.name} needs task.dataset: a Minari id or folder, or a flat HDF5 file."
         )
-    maze = settings.maze_env() if settings.collect else None
+    maze = maze_env(settings) if settings.collect else None
     if maze and settings.change:
-        settings.change.rebuilt(maze)  # a bad change is refused before any data is generated
+        with_walls(settings.change, maze)  # a bad change is refused before any data is generated
     env_id = register_from(settings.env_id) if settings.env_id else None
-    name = settings.generate(workers) if settings.dataset == GENERATED else str(settings.dataset)
+    name = generate(settings, workers) if settings.dataset == GENERATED else str(settings.dataset)
     source = open_source(name, can_generate=maze is not None)
     data = source.description
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from o2o.nets.layers import orthogonal_weights, register
+from o2o.nets.layers import Standardize, orthogonal_weights, register
 
 LOG_STD_OFFSET = -1.0
 LOG_STD_RANGE = (-20.0, 2.0)
@@ -92,3 +92,14 @@ class ClippedActor(Actor):
 
     def forward(self, observation: Tensor) -> ClippedGaussian:
         return ClippedGaussian(self._outputs(observation).tanh(), self.log_std.clamp(*LOG_STD_RANGE))
+
+
+class Deterministic(nn.Module):
+    """An actor's mode, for unstandardised observations."""
+
+    def __init__(self, standardize: Standardize, actor: nn.Module) -> None:
+        super().__init__()
+        self.standardize, self.actor = standardize, actor
+
+    def forward(self, observation: Tensor) -> Tensor:
+        return self.actor(self.standardize(observation)).mode()

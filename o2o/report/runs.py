@@ -11,7 +11,7 @@ from typing import Any
 from o2o.errors import O2OError
 from o2o.report.settings import Settings, comparable
 from o2o.report.sources import find_source, with_source
-from o2o.training.run_folder import RunFolder
+from o2o.runs.folder import RunFolder
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from o2o.training.run_folder import flatten
+from o2o.nested import flatten
 
 Settings = dict[str, str]
 

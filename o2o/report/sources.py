@@ -5,7 +5,7 @@ from typing import Any
 
 from o2o.errors import O2OError
 from o2o.report.settings import OFFLINE_AGENT, PRETRAINING, UNSET, Settings, comparable, is_under
-from o2o.training.run_folder import RunFolder
+from o2o.runs.folder import RunFolder
 
 MOST_LINKS = 8  # a run may borrow what was borrowed, and folders that were renamed may form a loop
 

@@ -9,10 +9,11 @@ import yaml
 
 from o2o.errors import O2OError
 from o2o.files import staging_folder, write_text
+from o2o.nested import first_difference
+from o2o.runs.folder import RunFolder
 from o2o.studies.base import Study
 from o2o.studies.results import Results
 from o2o.studies.summary import FORMAT_VERSION, describe, summarize, write_trials
-from o2o.training.run_folder import RunFolder, first_difference
 
 # What a study or a training run writes.
 OUTPUTS = ("summary.json", "metrics.jsonl", "checkpoints", "*.png", "*.pdf", "*.csv")

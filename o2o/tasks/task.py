@@ -9,24 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from o2o.errors import O2OError, check_number
+from o2o.errors import O2OError
+from o2o.schema import RewardTransform
 from o2o.tasks.environment import EnvRecipe
 from o2o.tasks.spaces import ActionBounds, ObservationLayout
 
 SUCCESS_KEYS = ("success", "is_success")
-
-
-@dataclass(frozen=True, kw_only=True)
-class RewardTransform:
-    scale: float
-    shift: float
-
-    def __post_init__(self) -> None:
-        check_number("reward.scale", self.scale, above=0)
-        check_number("reward.shift", self.shift)
-
-    def __call__(self, reward: Any) -> Any:
-        return self.scale * reward + self.shift
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,1 +1,1 @@
-"""The offline and online phases, evaluation, and the run folder."""
+"""Pretraining and fine-tuning: the loop, the learner and the collector."""

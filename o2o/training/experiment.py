@@ -1,101 +1,89 @@
 """Everything that defines a run, checked before any slow work starts."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 
-from o2o.agents.base import Agent
-from o2o.agents.settings import Problem
-from o2o.data.load import TaskSettings
-from o2o.errors import O2OError, check_choice, check_count, check_flag
-from o2o.replay import ReplayMode
-from o2o.training.run_folder import first_difference
-from o2o.training.tracking import WandbSettings
-
-AgentFactory = Callable[..., Agent]  # called with `problem`, `device` and `seed`
-
-
-@dataclass(frozen=True, kw_only=True)
-class Schedule:
-    offline_steps: int
-    online_steps: int
-    warmup_steps: int
-    warmup_policy: str
-    eval_every: int
-    eval_episodes: int
-    log_every: int
-    checkpoint_every: int
-    checkpoint_keep: int
-
-    def __post_init__(self) -> None:
-        check_count("offline.steps", self.offline_steps, at_least=0)
-        check_count("online.steps", self.online_steps, at_least=0)
-        check_count("online.warmup_steps", self.warmup_steps, at_least=0)
-        check_choice("online.warmup_policy", self.warmup_policy, ("agent", "random"))
-        check_count("eval.every", self.eval_every)
-        check_count("eval.episodes", self.eval_episodes)
-        check_count("log.every", self.log_every)
-        check_count("checkpoint.every", self.checkpoint_every)
-        check_count("checkpoint.keep", self.checkpoint_keep, at_least=2)  # one to fall back on
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    kind, _, index = str(name).partition(":")
-    if not re.fullmatch(r"cpu|cuda(:\d+)?", str(name)):
-        raise O2OError(f"device must be one of auto, cpu, cuda or cuda:N, got {name!r}.")
-    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
-        raise O2OError(f"device={name}, but PyTorch finds {torch.cuda.device_count()} CUDA devices here.")
-    return torch.device(name)
+from o2o.errors import O2OError
+from o2o.nested import Nested, first_difference, is_under
+from o2o.runs.origin import Pretraining
+from o2o.schema import RunSettings
+from o2o.settings.agents import AgentSpec
+from o2o.settings.compose import Composed
+from o2o.settings.reach import check_reach
+from o2o.settings.run import run_settings
 
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
-    title: str
-    task: TaskSettings
-    offline_agent: AgentFactory
-    online_agent: AgentFactory
-    replay: ReplayMode
-    schedule: Schedule
-    seed: int
-    device: torch.device
-    cuda_graph: bool
-    compile: bool
-    threads: int | None
-    workers: int | None
-    run_dir: Path
-    init_from: Path | None
-    sweep: Path | None  # the folder of the sweep that this run is a job of
-    wandb: WandbSettings
-    settings: dict[str, Any]  # all of the above, as config.yaml records it
+    composed: Composed
+    settings: RunSettings
+    offline: AgentSpec
+    online: AgentSpec
+    architecture: dict[str, Any]
+    sweep: Path | None = None  # the folder of the sweep that this run is a job of
+    cores: int | None = None  # this job's share of the machine, where it has neighbours
 
-    def __post_init__(self) -> None:
-        check_count("seed", self.seed, at_least=0)
-        check_flag("cuda_graph", self.cuda_graph)
-        check_flag("compile", self.compile)
-        if self.cuda_graph and self.device.type != "cuda":
-            raise O2OError(f"cuda_graph=true needs a CUDA device, and this run's is {self.device}.")
-        for name, count in (("threads", self.threads), ("workers", self.workers)):
-            if count is not None:
-                check_count(name, count)
-
-    def checked_architecture(self) -> dict[str, Any]:
-        """Builds both agents for a toy problem, so that a bad online setting can't wait for pretraining."""
-        toy = Problem(
-            observation_mean=torch.zeros(1), observation_std=torch.ones(1), action_size=1, value_range=(0, 1)
-        )
-        try:
-            offline, online = (
-                build(problem=toy, device=torch.device("cpu"), seed=0).architecture()
-                for build in (self.offline_agent, self.online_agent)
-            )
-        except TypeError as error:
-            raise O2OError(f"algo.offline or algo.online doesn't fit its _target_: {error}") from error
-        if difference := first_difference({"algo": offline}, {"algo": online}):
+    @classmethod
+    def of(cls, composed: Composed) -> Self:
+        """Checks all that doesn't depend on the machine or the data."""
+        settings = run_settings(composed)
+        offline, online = (AgentSpec.of(settings.algo, phase) for phase in ("offline", "online"))
+        check_reach(composed, settings, offline, online)
+        before, after = offline.architecture(), online.architecture()
+        if difference := first_difference({"algo": before}, {"algo": after}):
             raise O2OError(f"Both phases need the same networks, but the offline one has {difference}.")
-        return online
+        if settings.init_from is not None:  # config.yaml says what this run does
+            settings = replace(settings, offline=replace(settings.offline, steps=0))
+        return cls(composed=composed, settings=settings, offline=offline, online=online, architecture=after)
+
+    def placed(self, run_dir: str, sweep: Path | None = None, cores: int | None = None) -> Self:
+        return replace(self, settings=replace(self.settings, run_dir=run_dir), sweep=sweep, cores=cores)
+
+    @property
+    def run_dir(self) -> Path:
+        return Path(str(self.settings.run_dir)).expanduser()
+
+    @property
+    def init_from(self) -> Path | None:
+        return None if self.settings.init_from is None else Path(self.settings.init_from).expanduser()
+
+    @property
+    def workers(self) -> int | None:
+        return self.settings.workers or self.cores
+
+    @property
+    def device(self) -> torch.device:
+        name = self.settings.device
+        if name == "auto":
+            name = "cuda" if torch.cuda.is_available() else "cpu"
+        device = torch.device(name)
+        if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+            raise O2OError(f"device={name}, but PyTorch finds {torch.cuda.device_count()} CUDA devices here.")
+        if self.settings.cuda_graph and device.type != "cuda":
+            raise O2OError(f"cuda_graph=true needs a CUDA device, and this run's is {device}.")
+        return device
+
+    def plain_settings(self) -> Nested:
+        """As config.yaml records them."""
+        return asdict(self.settings)
+
+    def own_pretraining(self) -> Pretraining | None:
+        settings, agent = self.settings, {"_target_": self.settings.algo["offline"]["_target_"]}
+        if not settings.pretrains:
+            return None
+        return Pretraining(
+            **asdict(settings.offline), seed=settings.seed, agent=agent | self.offline.arguments
+        )
+
+    def reads(self, key: str) -> bool:
+        """Whether that setting has a bearing on this run."""
+        pretrains = self.settings.pretrains
+        if not key.startswith("algo.") or is_under(key, ["algo.name", "algo.online"]):
+            return True
+        if is_under(key, ["algo.offline"]):
+            return pretrains
+        name = key.split(".")[1]
+        return name in self.online.arguments or (pretrains and name in self.offline.arguments)

@@ -6,19 +6,19 @@ from typing import Any
 import torch
 
 from o2o.agents.base import Agent
-from o2o.replay import Batch, Replay, ReplayMode
+from o2o.replay import Replay
+from o2o.schema import ReplaySettings
 from o2o.training.capture import capture
 
 
 class Learner:
     def __init__(
-        self, *, agent: Agent, replay: Replay, mode: ReplayMode, seed: int, cuda_graph: bool = False
+        self, *, agent: Agent, replay: Replay, drawing: ReplaySettings, seed: int, cuda_graph: bool = False
     ) -> None:
-        self.agent, self.replay, self.mode = agent, replay, mode
+        self.agent, self.replay, self.drawing = agent, replay, drawing
         self._generator = torch.Generator(replay.device).manual_seed(seed)
         shape = (agent.critic_updates, agent.batch_size)
         self._indices = torch.zeros(shape, dtype=torch.long, device=replay.device)
-        self._size = self._indices.new_zeros(())
         self._names: list[str] = []
         self._totals = torch.zeros(0, dtype=torch.float64, device=replay.device)
         self._summed = 0
@@ -26,18 +26,13 @@ class Learner:
 
     def step(self) -> None:
         # Drawn outside any graph, which would freeze the buffer's size.
-        self.replay.draw(self.mode, self._indices, self._generator)
-        self._size.fill_(self.replay.size)
+        self.replay.draw(self.drawing, self._indices, self._generator)
         self._launch()
         self._summed += 1
 
-    def _gather(self, indices: torch.Tensor) -> Batch:
-        if self.mode.n_step == 1:
-            return self.replay.gather(indices)
-        return self.replay.gather_n_step(indices, self.mode.n_step, self.agent.gamma, self._size)
-
     def _update(self) -> None:
-        metrics = self.agent.update([self._gather(indices) for indices in self._indices])
+        gamma, steps = self.agent.gamma, self.drawing.n_step
+        metrics = self.agent.update([self.replay.gather(indices, gamma, steps) for indices in self._indices])
         if not self._names:
             self._names, self._totals = list(metrics), self._totals.new_zeros(len(metrics))
         self._totals.add_(torch.stack([metrics[name] for name in self._names]))
@@ -69,6 +64,7 @@ class Learner:
         return {
             "agent_generator": self.agent.generator.get_state(),
             "replay_generator": self._generator.get_state(),
+            "global_generator": torch.get_rng_state(),
             "metric_totals": dict(zip(self._names, self._totals.tolist(), strict=True)),
             "metric_count": self._summed,
         }
@@ -76,6 +72,7 @@ class Learner:
     def restore(self, state: dict[str, Any]) -> None:
         self.agent.generator.set_state(state["agent_generator"])
         self._generator.set_state(state["replay_generator"])
+        torch.set_rng_state(state["global_generator"])
         self._names = list(state["metric_totals"])
         self._totals = self._totals.new_tensor(list(state["metric_totals"].values()))
         self._summed = state["metric_count"]

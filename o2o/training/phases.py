@@ -7,10 +7,9 @@ import torch
 from numpy.typing import NDArray
 
 from o2o.errors import O2OError
-from o2o.tasks.returns import returns_to_go
-from o2o.tasks.task import TaskEnv
+from o2o.schema import OnlineSettings
+from o2o.training.collector import Collector
 from o2o.training.learner import Learner
-from o2o.training.seeds import derive_seed
 from o2o.training.stopwatch import Stopwatch
 
 
@@ -36,6 +35,12 @@ class Phase:
     def restore(self, state: dict[str, Any]) -> None:
         self.learner.restore(state)
 
+    def check_finite(self) -> None:
+        with self.stopwatch.timing("update"):  # on a GPU, this read waits for the updates still queued
+            name = self.learner.first_non_finite()
+        if name:
+            raise self.diverged(name)
+
     def diverged(self, what: str) -> O2OError:
         return O2OError(
             f"Training diverged by {self.name} step {self.step}: {what} is not finite. "
@@ -50,94 +55,46 @@ class OfflinePhase(Phase):
 
 
 class OnlinePhase(Phase):
-    """A step is one action in the environment and, after the warm-up, one update."""
+    """A step is one action in one environment. After the warm-up, every few steps come with an update."""
 
     name = "online"
 
-    def __init__(
-        self, *, env: TaskEnv, seed: int, warmup_steps: int, warmup_policy: str, **phase: Any
-    ) -> None:
-        super().__init__(**phase)
-        self.env, self.seed = env, seed
-        self.warmup_steps, self.warmup_policy = warmup_steps, warmup_policy
-        self.agent, self.replay = self.learner.agent, self.learner.replay
-        self._finished: list[list[float]] = []  # success, return and length, since the last metrics line
-        self._begin_episode(0)
+    def __init__(self, *, collector: Collector, settings: OnlineSettings, **phase: Any) -> None:
+        super().__init__(steps=settings.steps, **phase)
+        self.collector, self.settings = collector, settings
+        self.first_update = max(settings.steps_per_update, settings.warmup_steps)
 
-    def _begin_episode(self, number: int) -> None:
-        self._episode, self._length, self._return, self._success = number, 0, 0.0, False
-        self._observation = self.env.reset(derive_seed(self.seed, "online episode", number))
-
-    def _choose_action(self) -> NDArray:
-        agent = self.agent
-        if self.step < self.warmup_steps and self.warmup_policy == "random":
-            action = torch.empty(agent.problem.action_size, device=agent.device)
-            action.uniform_(-1, 1, generator=agent.generator)
+    def _explore(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The warm-up's last round is random to its end."""
+        agent = self.learner.agent
+        if self.step < self.settings.warmup_steps and self.settings.warmup_policy == "random":
+            actions = torch.empty(len(observations), agent.problem.action_size, device=agent.device)
+            actions.uniform_(-1, 1, generator=agent.generator)
         else:
-            action = agent.explore(torch.from_numpy(self._observation).to(agent.device).unsqueeze(0))[0]
-        chosen = action.cpu().numpy()
+            actions = agent.explore(torch.tensor(observations, device=agent.device))
+        chosen = actions.cpu().numpy()
         if not np.isfinite(chosen).all():
             raise self.diverged(self.learner.first_non_finite() or "the action")
         return chosen
 
     def advance(self) -> None:
         with self.stopwatch.timing("acting"):
-            action = self._choose_action()
-        # The update comes before the physics, so that a GPU works on it meanwhile. It needs one online row.
-        if self.step >= max(1, self.warmup_steps):
+            self.collector.choose(self._explore)
+        # The update comes before the physics, so that a GPU works on it meanwhile.
+        since_first = self.step - self.first_update
+        if since_first >= 0 and since_first % self.settings.steps_per_update == 0:
             super().advance()
         with self.stopwatch.timing("physics"):
-            step = self.env.step(action)
+            step = self.collector.step()
         with self.stopwatch.timing("update"):  # on a GPU, this write waits for the update
-            reward = self.env.task.reward(step.raw_reward)
-            self.replay.add(self._observation, action, step.observation, reward, step.terminal)
-        self._observation = step.observation
-        self._length += 1
-        self._return += step.raw_reward
-        self._success |= step.success
-        if step.episode_over:
-            self._end_episode(step.terminal)
-
-    def _end_episode(self, terminal: bool) -> None:
-        episode = self.replay.newest(self._length)
-        returns = returns_to_go(episode.reward.cpu().numpy(), terminal, self.agent.gamma)
-        episode.return_to_go.copy_(torch.from_numpy(returns))
-        self._finished.append([self._success, self._return, self._length])
-        self._begin_episode(self._episode + 1)
+            self.collector.store(step)
 
     def take_metrics(self) -> dict[str, float]:
-        metrics = super().take_metrics() | {"train/episodes": self._episode}
-        if self._finished:
-            success, metrics["train/return"], metrics["train/length"] = np.mean(
-                self._finished, axis=0
-            ).tolist()
-            if self.env.task.has_success:
-                metrics["train/success"] = success
-        self._finished = []
-        return metrics
+        return super().take_metrics() | self.collector.take_metrics()
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {
-            "online_rows": self.replay.online_rows(),
-            "episode": [self._episode, self._length, self._return, self._success],
-            "finished_episodes": self._finished,
-        }
+        return super().state() | self.collector.state()
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        self.replay.restore_online_rows(state["online_rows"])
-        self._finished = state["finished_episodes"]
-        self._begin_episode(state["episode"][0])
-        _, self._length, self._return, self._success = state["episode"]
-        if not self._replay_unfinished_episode():
-            print("The environment doesn't repeat itself from a seed; the unfinished episode starts afresh.")
-            self._begin_episode(self._episode + 1)
-
-    def _replay_unfinished_episode(self) -> bool:
-        """The same seed and actions restore a simulator exactly; copying its positions and speeds doesn't."""
-        episode = self.replay.newest(self._length)
-        for action, expected in zip(episode.action.cpu(), episode.next_observation.cpu(), strict=True):
-            self._observation = self.env.step(action.numpy()).observation
-            if not np.array_equal(self._observation, expected.numpy()):
-                return False
-        return True
+        self.collector.restore(state)

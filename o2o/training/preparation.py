@@ -5,7 +5,8 @@ import torch
 
 from o2o.agents.settings import Problem
 from o2o.data.load import Dataset
-from o2o.replay import Batch, Replay
+from o2o.replay import Replay, Rows
+from o2o.schema import OnlineSettings
 from o2o.tasks.returns import value_range
 
 CONSTANT_BELOW = 1e-3  # a feature that hardly varies in the data may vary online, so it is not blown up
@@ -28,9 +29,9 @@ def describe_problem(dataset: Dataset, gamma: float) -> Problem:
     )
 
 
-def fill_replay(dataset: Dataset, gamma: float, online_capacity: int, device: torch.device) -> Replay:
+def fill_replay(dataset: Dataset, gamma: float, online: OnlineSettings, device: torch.device) -> Replay:
     task, data = dataset.task, dataset.transitions
-    columns = Batch(
+    columns = Rows(
         observation=torch.from_numpy(data.observations),
         action=torch.from_numpy(data.actions),
         next_observation=torch.from_numpy(data.next_observations),
@@ -39,4 +40,7 @@ def fill_replay(dataset: Dataset, gamma: float, online_capacity: int, device: to
         return_to_go=torch.from_numpy(data.returns_to_go(task, gamma)),
         from_dataset=torch.ones(len(data)),
     )
-    return Replay(dataset=columns, online_capacity=online_capacity, device=device)
+    episodes = torch.repeat_interleave(torch.from_numpy(np.diff(data.episode_ends, prepend=0)))
+    return Replay(
+        dataset=columns, episodes=episodes, online_capacity=online.steps, envs=online.envs, device=device
+    )

@@ -12,9 +12,11 @@ from o2o.data.inspection import Inspection
 from o2o.data.load import Dataset, check_fits_in_memory, load_dataset
 from o2o.data.transitions import size_in_bytes
 from o2o.errors import O2OError
-from o2o.training.checkpoints import Checkpoints
+from o2o.nets.threads import torch_threads
+from o2o.runs.folder import RunFolder
+from o2o.tasks.change import with_change
+from o2o.tasks.instances import why_not_side_by_side
 from o2o.training.experiment import Experiment
-from o2o.training.run_folder import RunFolder
 from o2o.training.starting_point import check_same_data, check_same_problem, read_init_from, resume_point
 from o2o.training.summary import describe_dataset, describe_plan, describe_result
 from o2o.training.trainer import Trainer
@@ -24,46 +26,47 @@ REPLAYED_BEFORE_TRAINING = 100
 
 def run(experiment: Experiment) -> dict[str, Any]:
     """Returns the run's summary."""
+    settings, plain, folder = experiment.settings, experiment.plain_settings(), RunFolder(experiment.run_dir)
     with _torch_set_up(experiment):
-        architecture = experiment.checked_architecture()
-        folder, checkpoints = RunFolder(experiment.run_dir), Checkpoints(experiment.run_dir)
-        folder.check_accepts(experiment.settings)
-        source = read_init_from(experiment, checkpoints, architecture)
+        folder.check_accepts(plain, experiment.reads)
+        borrowed = read_init_from(experiment)
         print(describe_plan(experiment), flush=True)
-        dataset = _inspected(load_dataset(experiment.task, experiment.workers))
+        dataset = _inspected(load_dataset(settings.task, experiment.workers))
         print(describe_dataset(dataset), flush=True)
-        if experiment.task.change is not None:
-            dataset = dataclasses.replace(dataset, task=experiment.task.change.apply(dataset.task))
-        if source is not None:
-            check_same_problem(source, dataset, f"init_from={experiment.init_from}", may_change=True)
+        dataset = dataclasses.replace(dataset, task=with_change(settings.task.change, dataset.task))
+        if borrowed is not None:
+            check_same_problem(
+                borrowed.checkpoint, dataset, f"init_from={experiment.init_from}", may_change=True
+            )
+        if settings.online.envs > 1 and (cause := why_not_side_by_side(dataset.task)):
+            raise O2OError(f"{dataset.task.env.id} needs online.envs=1: {cause}.")
         if experiment.device.type == "cpu":
-            rows = len(dataset.transitions) + experiment.schedule.online_steps
+            rows = len(dataset.transitions) + settings.online.steps
             check_fits_in_memory("The replay buffer for online.steps", size_in_bytes(rows, dataset.task))
 
         with folder.locked():
-            folder.check_accepts(experiment.settings)  # another process may have come first
+            folder.check_accepts(plain, experiment.reads)  # another process may have come first
             summary = folder.summary()
-            if summary and folder.settings()["online"] == experiment.settings["online"]:
+            if summary and folder.settings()["online"]["steps"] == settings.online.steps:
                 check_same_data(summary["dataset"]["fingerprint"], dataset, str(folder.path))
                 print("This run has already finished. Raise online.steps to extend it.")
             else:
-                saved = resume_point(experiment, dataset, folder, checkpoints)
-                summary = Trainer(experiment, dataset, architecture["gamma"]).train(saved, source)
+                summary = Trainer(experiment, dataset).train(
+                    resume_point(experiment, dataset, folder), borrowed
+                )
     print(describe_result(summary), flush=True)
     return summary
 
 
 @contextlib.contextmanager
 def _torch_set_up(experiment: Experiment) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(experiment.threads or before)
+    device, threads = experiment.device, experiment.settings.threads or experiment.cores
+    on_device = torch.cuda.device(device if device.type == "cuda" else -1)
     try:
-        with torch.cuda.device(experiment.device if experiment.device.type == "cuda" else -1):
+        with on_device, torch_threads(threads), torch.random.fork_rng(devices=[]):
             yield
     except torch.OutOfMemoryError as error:
         raise O2OError(f"The run doesn't fit in the memory of {experiment.device}: {error}") from error
-    finally:
-        torch.set_num_threads(before)
 
 
 def _inspected(dataset: Dataset) -> Dataset:

@@ -1,31 +1,65 @@
 """The checkpoint that a run starts from, its own or another's, and the checks that it fits."""
 
+import contextlib
 import dataclasses
-from typing import Any
+import inspect
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import xxhash
+
+import o2o
 from o2o.data.load import Dataset
 from o2o.errors import O2OError
+from o2o.nested import first_difference
+from o2o.runs.checkpoints import Checkpoint, Checkpoints
+from o2o.runs.folder import RunFolder
+from o2o.runs.origin import Pretraining
 from o2o.tasks.change import without_change
-from o2o.training.checkpoints import Checkpoint, Checkpoints
 from o2o.training.experiment import Experiment
-from o2o.training.run_folder import RunFolder, first_difference
+from o2o.training.summary import describe_device, library_versions
 
 
-def read_init_from(
-    experiment: Experiment, own: Checkpoints, architecture: dict[str, Any]
-) -> Checkpoint | None:
+class Borrowed(NamedTuple):
+    checkpoint: Checkpoint
+    pretraining: Pretraining
+
+
+def read_init_from(experiment: Experiment) -> Borrowed | None:
     """The other run's pretraining. A resumed run has its own copy, and no longer needs the original."""
     if experiment.init_from is None:
         return None
     if experiment.init_from.is_file():
         raise O2OError(f"init_from takes a run's folder, and {experiment.init_from} is a file.")
     try:
-        source = own.pretrained()
+        holder, source = experiment.run_dir, Checkpoints(experiment.run_dir).pretrained()
     except O2OError:
-        source = Checkpoints(experiment.init_from).pretrained()
-    if difference := first_difference({"algo": source.architecture}, {"algo": architecture}):
+        holder, source = experiment.init_from, Checkpoints(experiment.init_from).pretrained()
+    if difference := first_difference({"algo": source.architecture}, {"algo": experiment.architecture}):
         raise O2OError(f"init_from={experiment.init_from} was pretrained with {difference}.")
-    return dataclasses.replace(source, metrics=[], seconds={})
+    pretraining = Pretraining(**source.pretraining or {})
+    with contextlib.suppress(O2OError):  # a checkpoint is enough to start from
+        pretraining = RunFolder(holder).origin().pretraining or pretraining
+    return Borrowed(dataclasses.replace(source, metrics=[], seconds={}), pretraining)
+
+
+def pretraining_key(experiment: Experiment, dataset: Dataset) -> str:
+    """A digest of all that the offline phase's weights and metrics depend on."""
+    settings, agent_class = experiment.settings, experiment.offline.agent_class
+    # A version number misses a researcher's edits, to this package or to an agent of their own.
+    classes = [*agent_class.__mro__, *agent_class.actor_type.__mro__, *agent_class.ensemble_type.__mro__]
+    files = {Path(file) for each in classes if (file := getattr(inspect.getmodule(each), "__file__", None))}
+    files |= set(Path(o2o.__file__).parent.rglob("*.py"))
+    inputs: list[Any] = [
+        [experiment.own_pretraining(), settings.eval, settings.log, settings.compile, settings.cuda_graph],
+        dataset.task.to_plain(),
+        dataset.transitions.fingerprint,
+        describe_device(experiment.device),
+        library_versions(),
+        [xxhash.xxh3_64_hexdigest(path.read_bytes()) for path in sorted(files)],
+    ]
+    return xxhash.xxh3_128_hexdigest(json.dumps(inputs, sort_keys=True, default=vars).encode())
 
 
 def check_same_data(fingerprint: str, dataset: Dataset, owner: str) -> None:
@@ -44,10 +78,8 @@ def check_same_problem(
     check_same_data(checkpoint.dataset_fingerprint, dataset, owner)
 
 
-def resume_point(
-    experiment: Experiment, dataset: Dataset, folder: RunFolder, checkpoints: Checkpoints
-) -> Checkpoint | None:
-    saved, steps = checkpoints.newest(), experiment.schedule.online_steps
+def resume_point(experiment: Experiment, dataset: Dataset, folder: RunFolder) -> Checkpoint | None:
+    saved, steps = Checkpoints(folder.path).newest(), experiment.settings.online.steps
     if saved is None:
         if folder.summary():
             raise O2OError(

@@ -9,6 +9,7 @@ import torch
 
 from o2o.data.load import Dataset
 from o2o.training.experiment import Experiment
+from o2o.training.journal import Journal
 
 LIBRARIES = ("o2o", "torch", "numpy", "gymnasium", "gymnasium-robotics", "mujoco", "minari", "hydra-core")
 
@@ -24,17 +25,26 @@ def describe_device(device: torch.device) -> str:
 
 
 def describe_plan(experiment: Experiment) -> str:
-    schedule, replay = experiment.schedule, experiment.replay
-    offline = f"{schedule.offline_steps:,} updates" if schedule.offline_steps else "none"
+    settings = experiment.settings
+    offline, online, replay = settings.offline, settings.online, settings.replay
+    pretraining = [f"{offline.steps:,} updates", f"{offline.n_step}-step targets" * (offline.n_step > 1)]
+    if not settings.pretrains:
+        pretraining = [f"taken from {experiment.init_from}" if experiment.init_from else "none"]
     mix = f" ({replay.offline_ratio:.0%} offline)" if replay.offline_ratio is not None else ""
-    targets = f", {replay.n_step}-step targets" if replay.n_step > 1 else ""
-    warmup = f", {schedule.warmup_steps:,} of warm-up" if schedule.warmup_steps else ""
+    fine_tuning = [
+        f"{online.steps:,} steps" + f" in {online.envs} environments" * (online.envs > 1),
+        f"an update every {online.steps_per_update}" * (online.steps_per_update > 1),
+        f"{online.warmup_steps:,} of warm-up" * (online.warmup_steps > 0),
+        f"replay={replay.mode}{mix}",
+        f"{replay.n_step}-step targets" * (replay.n_step > 1),
+    ]
+    title = f"{settings.algo['name']} on {settings.task.name}, preset={settings.preset.name}"
     rows = {
-        "run": f"{experiment.title}, seed {experiment.seed}",
+        "run": f"{title}, seed {settings.seed}",
         "device": describe_device(experiment.device),
-        "offline": f"taken from {experiment.init_from}" if experiment.init_from else offline,
-        "online": f"{schedule.online_steps:,} steps{warmup}, replay={replay.mode}{mix}{targets}",
-        "eval": f"{schedule.eval_episodes} episodes every {schedule.eval_every:,} steps",
+        "offline": ", ".join(filter(None, pretraining)),
+        "online": ", ".join(filter(None, fine_tuning)),
+        "eval": f"{settings.eval.episodes} episodes every {settings.eval.every:,} steps",
         "folder": str(experiment.run_dir),
     }
     return "\n".join(f"{name:<8}{text}" for name, text in rows.items())
@@ -46,14 +56,10 @@ def describe_dataset(dataset: Dataset) -> str:
 
 
 def summarize(
-    experiment: Experiment,
-    dataset: Dataset,
-    metrics: list[dict[str, Any]],
-    pretraining: dict[str, Any] | None,
-    seconds: dict[str, float],
+    experiment: Experiment, dataset: Dataset, journal: Journal, seconds: dict[str, float]
 ) -> dict[str, Any]:
     task = dataset.task
-    evaluations = [line for line in metrics if "eval/return" in line]
+    evaluations = [line for line in journal.metrics if "eval/return" in line]
     fine_tuned = [line for line in evaluations if line["phase"] == "online" and line["step"] > 0]
     at_hand_over = evaluations[-len(fine_tuned) - 1]
     has_regret = fine_tuned and task.has_success
@@ -68,7 +74,7 @@ def summarize(
             "fingerprint": dataset.transitions.fingerprint,
             "problems": dataset.problems,
         },
-        "pretraining": pretraining,
+        "pretraining": journal.pretraining,
         "device": describe_device(experiment.device),
         "versions": library_versions(),
         **{f"time/{activity}_s": round(spent, 3) for activity, spent in seconds.items()},

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from o2o.report.figures.plot import Plot, file_name, wrapped
 from o2o.report.groups import Task
 from o2o.report.runs import Run
-from o2o.training.run_folder import RunFolder
+from o2o.runs.folder import RunFolder
 
 Snapshot = dict[str, Any]
 

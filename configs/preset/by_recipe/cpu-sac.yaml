@@ -1,3 +1,0 @@
-# @package _global_
-online:
-  warmup_steps: 500

@@ -1,3 +1,0 @@
-# @package _global_
-algo:
-  beta: 50.0  # on a custom task too

@@ -1,4 +1,0 @@
-# @package _global_
-# The published width means something only at the mazes' scale of values.
-algo:
-  beta: auto

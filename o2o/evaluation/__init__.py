@@ -1,0 +1,1 @@
+"""Scores, maps and videos of a policy."""

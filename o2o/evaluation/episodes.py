@@ -1,0 +1,118 @@
+"""Scores a policy on seeded episodes, side by side, with the same result on any number of cores."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import gymnasium as gym
+import numpy as np
+import torch
+from gymnasium.envs.registration import EnvSpec
+from numpy.typing import NDArray
+
+from o2o.evaluation.policy import WIDTH, Policy
+from o2o.nets.threads import torch_threads
+from o2o.seeds import derive_seed
+from o2o.tasks.environment import registered_spec
+from o2o.tasks.instances import opened, why_not_side_by_side
+from o2o.tasks.task import Step, Task, TaskEnv
+from o2o.workers import Workers
+
+WORTH_SPREADING_SECONDS = 8.0  # a worker starts by importing torch
+
+
+class Outcome(NamedTuple):
+    success: bool
+    raw_return: float
+    length: int
+    observations: NDArray[np.float32]  # from which each action was taken
+    raw_rewards: NDArray[np.float64]
+    terminal: bool
+
+    @classmethod
+    def of(cls, first: NDArray[np.float32], steps: Sequence[Step]) -> "Outcome":
+        raw_rewards = [step.raw_reward for step in steps]
+        return cls(
+            success=any(step.success for step in steps),
+            raw_return=sum(raw_rewards),
+            length=len(steps),
+            observations=np.stack([first, *(step.observation for step in steps[:-1])]),
+            raw_rewards=np.array(raw_rewards),
+            terminal=steps[-1].terminal,
+        )
+
+
+def episode_seed(seed: int, episode: int) -> int:
+    return derive_seed(seed, "evaluation", episode)
+
+
+def steps_together(
+    policy: Policy, envs: dict[int, TaskEnv], firsts: dict[int, NDArray[np.float32]]
+) -> Iterator[tuple[int, Step]]:
+    """Plays each environment to its episode's end. Its key is the row of the policy's pass that it keeps."""
+    observations = np.tile(next(iter(firsts.values())), (WIDTH, 1))
+    observations[list(firsts)] = list(firsts.values())
+    running = dict(envs)
+    while running:
+        actions = policy.act(observations)
+        for row, env in list(running.items()):
+            step = env.step(actions[row])
+            observations[row] = step.observation
+            if step.episode_over:
+                del running[row]
+            yield row, step
+
+
+def _play_group(policy: Policy, spec: EnvSpec, at_once: int, seeds: Sequence[int]) -> list[Outcome]:
+    """Up to `WIDTH` episodes. `spec` brings a user's own environment into a worker process."""
+    gym.registry.setdefault(spec.id, spec)
+    outcomes = []
+    with (
+        opened(policy.task, min(at_once, len(seeds))) as envs,
+        torch_threads(1),
+        torch.random.fork_rng(devices=[]),
+    ):
+        torch.default_generator.manual_seed(seeds[0])  # for a policy that draws noise
+        for start in range(0, len(seeds), at_once):
+            playing = dict(zip(range(start, len(seeds)), envs, strict=False))
+            firsts = {row: env.reset(seeds[row]) for row, env in playing.items()}
+            steps: dict[int, list[Step]] = {row: [] for row in playing}
+            for row, step in steps_together(policy, playing, firsts):
+                steps[row].append(step)
+            outcomes += [Outcome.of(firsts[row], steps[row]) for row in playing]
+    return outcomes
+
+
+class Evaluator(contextlib.AbstractContextManager):
+    def __init__(self, task: Task, *, episodes: int, seed: int, workers: int | None) -> None:
+        seeds = [episode_seed(seed, episode) for episode in range(episodes)]
+        self._groups = [seeds[first : first + WIDTH] for first in range(0, episodes, WIDTH)]
+        self._at_once = 1 if episodes == 1 or why_not_side_by_side(task) else WIDTH
+        self._workers = Workers(workers)
+
+    def play(self, policy: Policy, between_groups: Callable[[], None] = lambda: None) -> list[Outcome]:
+        job = partial(_play_group, policy, registered_spec(policy.task.env.id), self._at_once)
+        first, *rest = self._groups
+        started = time.perf_counter()
+        outcomes = job(first)
+        is_slow = (time.perf_counter() - started) * len(rest) > WORTH_SPREADING_SECONDS
+        for played in self._workers.map(job, rest) if is_slow else map(job, rest):
+            outcomes += played
+            between_groups()
+        return outcomes
+
+    def __exit__(self, *_: object) -> None:
+        self._workers.__exit__()
+
+
+def measure(task: Task, outcomes: Sequence[Outcome]) -> dict[str, float]:
+    figures = [(outcome.success, outcome.raw_return, outcome.length) for outcome in outcomes]
+    success, raw_return, length = np.mean(figures, axis=0).tolist()
+    metrics = {"eval/success": success} if task.has_success else {}
+    metrics |= {"eval/return": raw_return, "eval/length": length}
+    if task.reference_returns:
+        random, expert = task.reference_returns
+        metrics["eval/normalized_return"] = 100 * (raw_return - random) / (expert - random)
+    return metrics

@@ -1,0 +1,121 @@
+"""Loads and scores the policy in a run folder. Nothing that the folder names is imported or called."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import torch
+from torch import nn
+
+from o2o.agents.base import Agent
+from o2o.agents.settings import Problem
+from o2o.errors import O2OError, check_choice
+from o2o.evaluation.episodes import Evaluator, episode_seed, measure
+from o2o.evaluation.policy import Policy
+from o2o.evaluation.portable import rebuild_policy
+from o2o.evaluation.video import Video
+from o2o.nested import flatten
+from o2o.runs.checkpoints import Checkpoint, Checkpoints
+from o2o.runs.folder import RunFolder
+from o2o.runs.origin import as_trained
+from o2o.schema import MazeChange
+from o2o.settings.agents import AgentSpec, find_agent_class
+from o2o.tasks.change import with_change, without_change
+from o2o.tasks.environment import register_from
+from o2o.tasks.task import Task
+from o2o.validation import Count, Section, Text, Whole
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Episodes(Section):
+    episodes: Count | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Environment(Section):
+    env_id: Text | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluationSettings(Section):
+    checkpoint: Literal["latest", "pretrained"]
+    seed: Whole | None
+    eval: _Episodes
+    task: _Environment
+    agent: Text | None
+    workers: Count | None
+    video: Text | None
+    video_episodes: Count
+
+
+def _choose(run_dir: Path, checkpoint: str) -> Checkpoint:
+    checkpoints = Checkpoints(run_dir)
+    chosen = checkpoints.newest() if checkpoint == "latest" else checkpoints.pretrained()
+    if chosen is None:
+        raise O2OError(f"{run_dir} has no checkpoint to load.")
+    return chosen
+
+
+def _policy(run_dir: Path, checkpoint: Checkpoint, agent: type[Agent] | str | None) -> Policy:
+    task, folder = Task.from_plain(checkpoint.task), RunFolder(run_dir)
+    # A pretraining that came from another run still describes that run's maze.
+    if checkpoint.phase == "offline" and (change := folder.settings()["task"].get("change")):
+        task = with_change(MazeChange(**change), Task.from_plain(without_change(checkpoint.task)))
+    if agent is not None:
+        agent_class = find_agent_class(agent) if isinstance(agent, str) else agent
+        return Policy.copied(task, _built_by(agent_class, folder, checkpoint, task))
+    if (module := rebuild_policy(checkpoint, task.action.size)) is None:
+        raise O2OError(
+            f"The actor of {run_dir} needs its own code, which a run folder may not import. "
+            "Name the agent's class with agent=module.Class."
+        )
+    return Policy(task, module.eval())
+
+
+def _built_by(agent_class: type[Agent], folder: RunFolder, checkpoint: Checkpoint, task: Task) -> nn.Module:
+    algo = as_trained(folder.settings(), folder.origin().pretraining)["algo"]
+    spec = AgentSpec.of(algo, checkpoint.phase, agent_class)
+    if named := [value for key, value in flatten(spec.arguments).items() if key.endswith("._target_")]:
+        raise O2OError(f"The settings of {folder.path} name {named[0]}, which a run folder may not import.")
+    size = task.observation.size  # the statistics come with the checkpoint
+    problem = Problem(
+        observation_mean=torch.zeros(size),
+        observation_std=torch.ones(size),
+        action_size=task.action.size,
+        value_range=(0, 1),
+    )
+    try:
+        agent = spec.build(problem, torch.device("cpu"), seed=0)
+        agent.load_state_dict(checkpoint.agent)
+    except (RuntimeError, TypeError) as error:
+        raise O2OError(f"{agent_class.__name__} is not the agent of that checkpoint: {error}") from error
+    return agent.policy()
+
+
+def load_policy(
+    run_dir: str | Path, checkpoint: str = "latest", agent: type[Agent] | str | None = None
+) -> Policy:
+    """The `latest` or the `pretrained` policy of a run. `agent` is for an actor that needs its own code."""
+    check_choice("checkpoint", checkpoint, ("latest", "pretrained"))
+    run_dir = Path(run_dir).expanduser()
+    return _policy(run_dir, _choose(run_dir, checkpoint), agent)
+
+
+def evaluate_run(run_dir: Path, asked: EvaluationSettings) -> dict[str, float | str]:
+    """With the run's own episodes and seed, which are the defaults, this repeats the run's score."""
+    video = asked.video and Video(path=Path(asked.video).expanduser(), episodes=asked.video_episodes)
+    settings = RunFolder(run_dir).settings()
+    episodes = asked.eval.episodes or settings["eval"]["episodes"]
+    seed = settings["seed"] if asked.seed is None else asked.seed
+    chosen = _choose(run_dir, asked.checkpoint)
+    policy, env_id = _policy(run_dir, chosen, asked.agent), asked.task.env_id
+    if env_id is not None and register_from(env_id) != policy.task.env.id:
+        raise O2OError(f"{run_dir} was trained in {policy.task.env.id}, and can't be evaluated in {env_id}.")
+    if video:  # first, since it is the part that may fail
+        video.record(
+            policy, [episode_seed(seed, episode) for episode in range(min(video.episodes, episodes))]
+        )
+    with Evaluator(policy.task, episodes=episodes, seed=seed, workers=asked.workers) as evaluator:
+        metrics = measure(policy.task, evaluator.play(policy))
+    facts = {"phase": chosen.phase, "step": chosen.step, "episodes": episodes, "seed": seed}
+    return facts | {"score": policy.task.score(metrics)} | metrics

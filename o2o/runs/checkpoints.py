@@ -1,0 +1,99 @@
+"""Atomic, versioned checkpoints that hold tensors and plain data only."""
+
+import io
+import pickle
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import xxhash
+from torch import Tensor
+
+from o2o.errors import O2OError
+from o2o.files import atomic_write
+from o2o.runs.migrations import CHECKPOINT
+
+PRETRAINED = "pretrained.pt"
+DIGEST_BYTES = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkpoint:
+    """A run just after a step, before that step's evaluation and metrics line."""
+
+    phase: str
+    step: int
+    device: str
+    task: dict[str, Any]
+    dataset_fingerprint: str
+    architecture: dict[str, Any]
+    pretraining: dict[str, Any] | None  # where an online run's starting point came from
+    agent: dict[str, Tensor]
+    policy: dict[str, Any] | None  # how to rebuild the module that acts, if that can be said without code
+    phase_state: dict[str, Any]
+    metrics: list[dict[str, Any]]
+    seconds: dict[str, float]
+
+
+class DamagedCheckpoint(O2OError):
+    pass
+
+
+def write_sealed(path: Path, contents: dict[str, Any]) -> None:
+    """`torch.save`, with a digest of the whole file as its zip comment. `torch.load` still opens it."""
+    buffer = io.BytesIO()  # straight to a file, torch would hide a full disk behind an error of its own
+    torch.save(contents, buffer)
+    body = buffer.getbuffer()
+    body[-2:] = DIGEST_BYTES.to_bytes(2, "little")  # a zip file ends with the length of its comment
+    with atomic_write(path) as file:
+        file.write(body)
+        file.write(xxhash.xxh3_64_hexdigest(body).encode())
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    data = path.read_bytes()
+    if xxhash.xxh3_64_hexdigest(memoryview(data)[:-DIGEST_BYTES]).encode() != data[-DIGEST_BYTES:]:
+        raise DamagedCheckpoint(f"{path} is damaged.")
+    try:
+        fields = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise DamagedCheckpoint(
+            f"{path} holds more than tensors and plain data, and was not opened."
+        ) from error
+    return Checkpoint(**CHECKPOINT.migrate(fields, path))
+
+
+class Checkpoints:
+    def __init__(self, run_dir: Path) -> None:
+        self.folder = run_dir / "checkpoints"
+
+    def _oldest_first(self) -> list[Path]:
+        patterns = ("offline-*.pt", PRETRAINED, "online-*.pt")
+        return [path for pattern in patterns for path in sorted(self.folder.glob(pattern))]
+
+    def newest(self) -> Checkpoint | None:
+        """The latest one that is whole."""
+        for path in reversed(self._oldest_first()):
+            try:
+                return read_checkpoint(path)
+            except DamagedCheckpoint as error:
+                print(f"{error} Passing over it.", file=sys.stderr)
+        return None
+
+    def pretrained(self) -> Checkpoint:
+        if not (self.folder / PRETRAINED).is_file():
+            raise O2OError(
+                f"{self.folder.parent} has no finished pretraining: {PRETRAINED} is not in {self.folder}."
+            )
+        return read_checkpoint(self.folder / PRETRAINED)
+
+    def save(self, checkpoint: Checkpoint, *, keep: int, pretrained: bool = False) -> None:
+        """Writes it, then drops all but the newest `keep`. The pretrained one is always kept."""
+        path = self.folder / (PRETRAINED if pretrained else f"{checkpoint.phase}-{checkpoint.step:010d}.pt")
+        write_sealed(path, CHECKPOINT.stamped(vars(checkpoint)))
+        existing = self._oldest_first()
+        for old in existing[: existing.index(path) + 1][:-keep]:
+            if old.name != PRETRAINED:
+                old.unlink()

@@ -1,0 +1,131 @@
+"""A run's settings, metrics and summary on disk."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import filelock
+import yaml
+
+from o2o.errors import O2OError
+from o2o.files import PARTIAL_PREFIX, write_text
+from o2o.nested import Nested, first_difference, flatten, is_under
+from o2o.runs.origin import Origin, Pretraining
+from o2o.settings.departures import without_copies
+from o2o.settings.files import with_base
+from o2o.settings.migrations import SETTINGS
+
+# These change neither training nor any recorded figure, so a resumed run may set them anew.
+# The dataset's content is compared once it is loaded.
+FREE_SETTINGS = ("run_dir", "workers", "checkpoint", "wandb", "report", "task.dataset")
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class _WithoutAnchors(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._config, self._metrics = path / "config.yaml", path / "metrics.jsonl"
+        self._summary = path / "summary.json"
+
+    def _stored(self) -> Nested:
+        if not self._config.is_file():
+            raise O2OError(f"{self.path} is not a run folder: it has no config.yaml.")
+        try:
+            stored = yaml.load(self._config.read_bytes(), LOADER)
+        except yaml.YAMLError as error:
+            raise O2OError(f"{self._config} is not valid YAML: {error}") from error
+        if not isinstance(stored, dict) or "format_version" not in stored:
+            raise O2OError(f"{self.path} is not a run folder: its config.yaml was not written by o2o.")
+        return with_base(SETTINGS.migrate(stored, self.path))
+
+    def settings(self) -> Nested:
+        return {key: value for key, value in self._stored().items() if key != "origin"}
+
+    def origin(self) -> Origin:
+        """Before format 4 none was recorded, and a run has what can still be told from its own files."""
+        settings = self._stored()
+        stored = settings.pop("origin")
+        facts = stored["pretraining"] or (self.summary() or {}).get("pretraining")
+        pretraining = Pretraining(**facts) if facts else None
+        if "overrides" not in stored:
+            return Origin.of(settings, pretraining)
+        return Origin(**stored | {"pretraining": pretraining})
+
+    def summary(self) -> dict[str, Any] | None:
+        """None until the run has finished."""
+        if not self._summary.is_file():
+            return None
+        try:
+            return json.loads(self._summary.read_bytes())
+        except ValueError as error:
+            raise O2OError(
+                f"{self._summary} is damaged; delete it and resume the run to write it anew."
+            ) from error
+
+    def check_accepts(self, settings: Nested, is_read: Callable[[str], bool]) -> None:
+        """Refuses a folder that holds another run, or files that a run would overwrite."""
+        if self.path.exists() and not self.path.is_dir():
+            raise O2OError(f"run_dir={self.path} is a file.")
+        if not self._config.exists():
+            if (self.path / "multirun.yaml").exists():
+                raise O2OError(f"{self.path} holds a sweep. Add -m to join it, or choose another run_dir.")
+            for path in (self._metrics, self._summary, self.path / "checkpoints"):
+                if path.exists():
+                    raise O2OError(f"{path} exists without a config.yaml beside it. Choose another run_dir.")
+            return
+        stored, wanted = (
+            {
+                k: v
+                for k, v in flatten(without_copies(each)).items()
+                if is_read(k) and not is_under(k, FREE_SETTINGS)
+            }
+            for each in (self.settings(), settings)
+        )
+        if not self._summary.exists() or wanted["online.steps"] > stored["online.steps"]:
+            stored["online.steps"] = wanted["online.steps"]
+        if difference := first_difference(stored, wanted):
+            raise O2OError(f"{self.path} holds a run with {difference}. Match it, or choose another run_dir.")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system releases the lock when the process ends, however it ends."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise O2OError(f"Another process is using {self.path}.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def begin(self, settings: Nested, origin: Origin, metrics: list[dict[str, Any]]) -> None:
+        """Winds the folder back to a checkpoint's metrics, so that no line is doubled or missing."""
+        for pattern in (f"{PARTIAL_PREFIX}*", f"checkpoints/{PARTIAL_PREFIX}*", f"maps/{PARTIAL_PREFIX}*"):
+            for abandoned in self.path.glob(pattern):
+                shutil.rmtree(abandoned)
+        if self._summary.exists():  # the run is being extended
+            self._summary.replace(self.path / f"summary-{self.settings()['online']['steps']}.json")
+        stored = SETTINGS.stamped(settings | {"origin": asdict(origin)})
+        write_text(self._config, yaml.dump(stored, Dumper=_WithoutAnchors, sort_keys=False))
+        write_text(self._metrics, "".join(json.dumps(line) + "\n" for line in metrics))
+
+    def append_metrics(self, line: dict[str, Any]) -> None:
+        with self._metrics.open("a") as file:
+            file.write(json.dumps(line) + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+
+    def finish(self, summary: dict[str, Any]) -> None:
+        write_text(self._summary, json.dumps(SETTINGS.stamped(summary), indent=2) + "\n")

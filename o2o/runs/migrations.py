@@ -1,0 +1,35 @@
+"""The formats of a checkpoint."""
+
+import math
+
+import torch
+
+from o2o.formats import Format, Stored
+
+
+def _1_to_2(checkpoint: Stored) -> None:
+    checkpoint["task"]["actuators"] = 1.0
+    checkpoint["architecture"]["actor.type"] = "SquashedActor"
+
+
+def _2_to_3(checkpoint: Stored) -> None:
+    """Version 2 had one environment, and its rows didn't know their episodes."""
+    checkpoint["policy"] = {"actor": checkpoint["architecture"]["actor.type"]}
+    state = checkpoint["phase_state"]
+    state["global_generator"] = torch.Generator().manual_seed(0).get_state()
+    if checkpoint["phase"] == "offline":
+        return
+    number, length, raw_return, success = state.pop("episode")
+    state["episodes"] = [{"number": number, "length": length, "raw_return": raw_return, "success": success}]
+    state["actions"] = torch.zeros(1, len(checkpoint["task"]["action"]["low"]))
+
+    rows = state["online_rows"]
+    size = sum(map(math.prod, checkpoint["task"]["observation"]["parts"].values()))
+    observations, reached, terminals = rows[:, :size], rows[:, -4 - size : -4], rows[:, -3]
+    starts = torch.zeros(len(rows), dtype=torch.bool)
+    starts[1:] = (observations[1:] != reached[:-1]).any(1) | (terminals[:-1] > 0)
+    state["online_episodes"] = starts.cumsum(0).int()
+    state["online_episodes"][len(rows) - length :] = number
+
+
+CHECKPOINT = Format(_1_to_2, _2_to_3)

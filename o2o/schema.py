@@ -1,0 +1,153 @@
+"""Every setting of a run, with its type and range. The values are in `configs/`.
+
+What stands under `algo` is typed by the constructors of the two agents.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from o2o.errors import O2OError
+from o2o.validation import Count, Flag, NonNegative, Number, Positive, Section, Text, Whole
+
+Cells = Any  # [row,column] or a list of them, which only the maze can check
+Steps = Annotated[Count, Field(le=100)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RewardTransform(Section):
+    scale: Positive
+    shift: Number
+
+    def __call__(self, reward: Any) -> Any:
+        return self.scale * reward + self.shift
+
+
+@dataclass(frozen=True, kw_only=True)
+class CollectSettings(Section):
+    steps: Count
+    noise: NonNegative
+    seed: Whole
+    cells: Cells
+    starts: Cells
+    goals: Cells
+
+
+@dataclass(frozen=True, kw_only=True)
+class MazeChange(Section):
+    open: Cells
+    close: Cells
+    actuators: Annotated[Positive, Field(le=1)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSettings(Section):
+    """A named maze has a `goal` and a way to `collect` data. Other tasks have neither."""
+
+    name: Text
+    dataset: Text | None
+    env_id: Text | None
+    max_episode_steps: Count | None
+    reward: RewardTransform
+    start: Cells = None
+    goal: Cells = None
+    collect: CollectSettings | None = None
+    change: MazeChange | None = None  # loading and inspection see the maze without it
+
+    def __post_init__(self) -> None:
+        for name in ("start", "goal", "change"):
+            if self.collect is None and getattr(self, name) is not None:
+                raise O2OError(f"task.{name} applies to the named mazes, and task={self.name} is not one.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfflineSettings(Section):
+    steps: Whole
+    n_step: Steps
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnlineSettings(Section):
+    steps: Whole
+    envs: Annotated[Count, Field(le=1024)]
+    steps_per_update: Count
+    warmup_steps: Whole
+    warmup_policy: Literal["agent", "random"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplaySettings(Section):
+    """What fine-tuning draws from: a `mix` of both sources, their union (`append`), or `online` alone."""
+
+    mode: Literal["mix", "append", "online"]
+    offline_ratio: Annotated[NonNegative, Field(le=1)] | None
+    n_step: Steps
+
+    def __post_init__(self) -> None:
+        if self.mode == "mix" and self.offline_ratio is None:
+            raise O2OError("replay.offline_ratio needs a value with replay=mix.")
+        if self.mode != "mix" and self.offline_ratio is not None:
+            raise O2OError(f"replay.offline_ratio has no effect with replay={self.mode}; use replay=mix.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvalSettings(Section):
+    every: Count
+    episodes: Count
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogSettings(Section):
+    every: Count
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckpointSettings(Section):
+    every: Count
+    keep: Annotated[Whole, Field(ge=2)]  # one to fall back on
+
+
+@dataclass(frozen=True, kw_only=True)
+class WandbSettings(Section):
+    mode: Literal["disabled", "offline", "online"]
+    project: Text
+    entity: Text | None
+    group: Text | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PresetSettings(Section):
+    name: Text
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(Section):
+    seed: Whole
+    device: Text
+    cuda_graph: Flag
+    compile: Flag
+    threads: Count | None
+    workers: Count | None
+    run_dir: Text | None
+    init_from: Text | None
+    report: Flag
+    preset: PresetSettings
+    task: TaskSettings
+    offline: OfflineSettings
+    online: OnlineSettings
+    replay: ReplaySettings
+    eval: EvalSettings
+    log: LogSettings
+    checkpoint: CheckpointSettings
+    algo: dict[str, Any]
+    wandb: WandbSettings
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
+            raise O2OError(f"device must be one of auto, cpu, cuda or cuda:N, got {self.device!r}.")
+
+    @property
+    def pretrains(self) -> bool:
+        return self.offline.steps > 0 and self.init_from is None

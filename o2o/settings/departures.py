@@ -1,0 +1,50 @@
+"""Where a run's settings leave the defaults of its task, algorithm and preset."""
+
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from o2o.nested import Nested, beyond, flatten, merged
+from o2o.settings.compose import Composed, compose
+from o2o.settings.files import is_shipped
+from o2o.settings.request import Request
+
+NAMED = ("task", "algo", "preset")
+
+
+def without_copies(settings: Nested) -> Nested:
+    """A phase's value that repeats the shared one says nothing."""
+    algo = settings["algo"]
+    return settings | {"algo": algo | {phase: beyond(algo, algo[phase]) for phase in ("offline", "online")}}
+
+
+def defaults_for(settings: Nested, composed: Composed | None = None) -> Composed:
+    """Of the files that the settings name. For a stored run of the user's own files, the nearest shipped."""
+    task = settings["task"]
+    maze = "antmaze-umaze" if str(task["env_id"]).startswith("Ant") else "pointmaze-umaze"
+    nearest = {"task": maze if task.get("collect") else "custom", "algo": "calql", "preset": "paper"}
+    chosen = nearest | (composed.choices if composed else {})
+    chosen |= {group: name for group in NAMED if is_shipped(group, name := settings[group]["name"])}
+    request = Request(config_name="train", overrides=tuple(f"{group}={chosen[group]}" for group in NAMED))
+    if composed and not all(is_shipped(group, chosen[group]) for group in NAMED):
+        request = Request(config_name="train", overrides=request.overrides, folders=composed.request.folders)
+    return compose(request, composed.files if composed else ())
+
+
+def departures(settings: Nested, defaults: Composed) -> dict[str, tuple[Any, Any]]:
+    """For each key that was changed, its value and its default. One that follows another is left out."""
+    values, config = flatten(without_copies(settings)), defaults.config()
+    plain = {key: value for key, value in flatten(defaults.written).items() if "${" not in str(value)}
+    for key in plain.keys() & values.keys():
+        if "${" not in str(values[key]):  # a stored run's text is never resolved
+            OmegaConf.update(config, key, values[key])
+    following: Any = OmegaConf.to_container(config, resolve=True)
+    usual = flatten(following) | plain
+    for phase in ("offline", "online"):  # where a phase has no value of its own, it has the shared one
+        own = flatten(merged(settings["algo"], settings["algo"][phase]))
+        for key in own.keys() - {"_target_"}:
+            if (full := f"algo.{phase}.{key}") in usual or full in values:
+                values[full] = own[key]
+                usual.setdefault(full, values.get(f"algo.{key}"))
+    changed = [key for key in values | usual if values.get(key) != usual.get(key)]
+    return {key: (values.get(key), usual.get(key)) for key in changed if not key.endswith(".name")}

@@ -1,0 +1,33 @@
+"""The formats of a run's config.yaml. A setting that is only added needs none: see `files.with_base`."""
+
+from o2o.formats import Format, Stored
+from o2o.nested import beyond
+
+
+def _1_to_2(settings: Stored) -> None:
+    """Version 1 knew one backup, actor objective and kind of optimism."""
+    algo = settings["algo"]
+    for group in (algo, algo["offline"], algo["online"]):
+        group |= {"actor_objective": "min", "backup": {"members": None, "entropy": False}}
+    if "check" in algo:
+        algo["optimism"] = algo["online"]["optimism"] = "compounding"
+    if "collect" in settings["task"]:
+        settings["task"]["change"] = {"open": [], "close": [], "actuators": 1.0}
+
+
+def _2_to_3(settings: Stored) -> None:
+    settings["replay"]["n_step"] = 1
+
+
+def _3_to_4(settings: Stored) -> None:
+    """Version 3 copied every argument into both phases, and said nothing of a run's origin."""
+    algo, steps = settings["algo"], settings["offline"]["steps"]
+    for group in (*algo["offline"].values(), *algo["online"].values()):
+        if isinstance(group, dict) and group.get("_target_", "").startswith("o2o.agents.settings."):
+            del group["_target_"]
+    own = {"steps": steps, "seed": settings["seed"], "n_step": 1, "agent": algo["offline"]}
+    settings["origin"] = {"pretraining": own if steps else None}
+    algo |= {phase: beyond(algo, algo[phase]) for phase in ("offline", "online")}
+
+
+SETTINGS = Format(_1_to_2, _2_to_3, _3_to_4)

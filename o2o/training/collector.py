@@ -1,0 +1,115 @@
+"""Steps the online environments in turn, with one pass of the policy for each round."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from o2o.replay import Replay
+from o2o.seeds import derive_seed
+from o2o.tasks.returns import returns_to_go
+from o2o.tasks.task import Step, TaskEnv
+
+
+@dataclass
+class Episode:
+    number: int  # in the order of starting, over all environments
+    length: int = 0
+    raw_return: float = 0.0
+    success: bool = False
+
+
+class Collector:
+    """Online step t belongs to environment t mod n, so a run can stop, resume or end at any step.
+
+    Gymnasium's vector environments can't do that: they step all together, and reset without a seed.
+    """
+
+    def __init__(self, *, envs: Sequence[TaskEnv], replay: Replay, gamma: float, seed: int) -> None:
+        self.envs, self.replay, self.gamma, self.seed = envs, replay, gamma, seed
+        self.task = envs[0].task
+        self._episodes = [Episode(number) for number in range(len(envs))]
+        self._observations = np.stack([self._reset(index) for index in range(len(envs))])
+        self._actions = np.zeros((len(envs), self.task.action.size), np.float32)  # of this round
+        self._finished: list[list[float]] = []  # success, return and length, since the last metrics line
+
+    @property
+    def _turn(self) -> int:
+        return (self.replay.size - self.replay.dataset_size) % len(self.envs)
+
+    def _reset(self, index: int) -> NDArray[np.float32]:
+        return self.envs[index].reset(derive_seed(self.seed, "online episode", self._episodes[index].number))
+
+    def _started(self) -> int:
+        return 1 + max(episode.number for episode in self._episodes)
+
+    def _begin_episode(self, index: int) -> None:
+        self._episodes[index] = Episode(self._started())
+        self._observations[index] = self._reset(index)
+
+    def choose(self, policy: Callable[[NDArray[np.float32]], NDArray[np.float32]]) -> None:
+        """At the start of a round, every environment's action."""
+        if self._turn == 0:
+            self._actions = policy(self._observations)
+
+    def step(self) -> Step:
+        return self.envs[self._turn].step(self._actions[self._turn])
+
+    def store(self, step: Step) -> None:
+        """Ends the turn."""
+        index, episode = self._turn, self._episodes[self._turn]
+        reward, action = self.task.reward(step.raw_reward), self._actions[index]
+        self.replay.add(
+            self._observations[index], action, step.observation, reward, step.terminal, episode.number
+        )
+        self._observations[index] = step.observation
+        episode.length += 1
+        episode.raw_return += step.raw_reward
+        episode.success |= step.success
+        if step.episode_over:
+            rows = self.replay.newest_of(index, episode.length)
+            returns = returns_to_go(rows.reward.cpu().numpy(), step.terminal, self.gamma)
+            rows.return_to_go.copy_(torch.from_numpy(returns))
+            self._finished.append([episode.success, episode.raw_return, episode.length])
+            self._begin_episode(index)
+
+    def take_metrics(self) -> dict[str, float]:
+        metrics: dict[str, float] = {"train/episodes": self._started() - len(self.envs)}
+        if self._finished:
+            success, metrics["train/return"], metrics["train/length"] = np.mean(self._finished, 0).tolist()
+            if self.task.has_success:
+                metrics["train/success"] = success
+        self._finished = []
+        return metrics
+
+    def state(self) -> dict[str, Any]:
+        return self.replay.online_state() | {
+            "episodes": [asdict(episode) for episode in self._episodes],
+            "actions": torch.tensor(self._actions),
+            "finished_episodes": self._finished,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.replay.restore(state)
+        self._episodes = [Episode(**episode) for episode in state["episodes"]]
+        self._actions, self._finished = state["actions"].numpy(), state["finished_episodes"]
+        lost = [index for index in range(len(self.envs)) if not self._replay_episode(index)]
+        if lost:
+            print("The environment doesn't repeat itself from a seed; the unfinished episode starts afresh.")
+        for index in lost:
+            self._begin_episode(index)
+
+    def _replay_episode(self, index: int) -> bool:
+        """The same seed and actions restore a simulator exactly; copying its positions and speeds doesn't."""
+        self._observations[index] = self._reset(index)
+        rows = self.replay.newest_of(index, self._episodes[index].length)
+        for action, expected in zip(
+            rows.action.cpu().numpy(), rows.next_observation.cpu().numpy(), strict=True
+        ):
+            self._observations[index] = self.envs[index].step(action).observation
+            if not np.array_equal(self._observations[index], expected):
+                return False
+        return True
