@@ -87,7 +87,7 @@ def _adapter(section: type) -> TypeAdapter:
 def parse(section: type[Parsed], values: Mapping[str, Any], prefix: str = "") -> Parsed:
     """Builds a `Section`, or names the first value that doesn't fit it."""
     try:
-        return _adapter(section).validate_python(values)
+        return _adapter(typing.cast(Any, section)).validate_python(values)
     except ValidationError as error:
         raise _explained(error.errors(), list(keys_of(section, prefix)), prefix) from error
 

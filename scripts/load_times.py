@@ -14,9 +14,10 @@ import numpy as np
 from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
-from o2o.cli.build import build_task
-from o2o.cli.config import compose
 from o2o.data.load import load_dataset
+from o2o.settings.compose import compose
+from o2o.settings.request import Request
+from o2o.settings.run import run_settings
 from o2o.tasks.environment import EnvRecipe
 
 EPISODE_STEPS = 1000
@@ -45,7 +46,9 @@ def write(folder: Path, transitions: int, data_format: str) -> None:
 
 
 def measure(folder: Path) -> str:
-    task = build_task(compose("train", ["task=antmaze-umaze", f"task.dataset={folder}"]))
+    task = run_settings(
+        compose(Request.parse("train", ["task=antmaze-umaze", f"task.dataset={folder}"]))
+    ).task
     started = time.perf_counter()
     load_dataset(task)
     seconds = time.perf_counter() - started

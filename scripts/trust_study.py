@@ -90,7 +90,8 @@ def run(task_name: str, arm_name: str, seed: int, options: argparse.Namespace) -
             source = options.work / "pretraining" / f"{task.data}-{arm.pretraining}-seed{seed}"
             pretrain(source, [*shared, *PRETRAININGS[arm.pretraining]])
             own.append(f"init_from={source}")
-        summary = o2o.train(*shared, *own, *([] if arm.pretraining else ["offline.steps=0"]))
+        shared = [word for word in shared if not word.startswith(("offline.", "algo.offline."))]
+        summary = o2o.train(*shared, *own)
 
     kept.mkdir(parents=True, exist_ok=True)
     if (arm_name, seed) == ("o2o", 0):

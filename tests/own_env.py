@@ -45,6 +45,14 @@ class JudgedSlider(Slider):
         return *super().step(action)[:2], over, False, {"is_success": True} if over else {}
 
 
+class SharedSlider(Slider):
+    """All instances drive one simulator."""
+
+    simulator = {}  # noqa: RUF012
+    position = property(lambda self: self.simulator["x"], lambda self, x: self.simulator.update(x=x))
+
+
+gym.register("SharedSlider-v0", "tests.own_env:SharedSlider", max_episode_steps=10)
 gym.register("JudgedSlider-v0", "tests.own_env:JudgedSlider", max_episode_steps=10)
 gym.register("Slider-v0", "tests.own_env:Slider", max_episode_steps=10)
 gym.register("UnseededSlider-v0", "tests.own_env:Slider", max_episode_steps=10, kwargs={"repeatable": False})

@@ -40,11 +40,7 @@ SHORT = (
     "checkpoint.every=10",
 )
 TINY = (*SHORT, "task.collect.steps=600", "task.max_episode_steps=25")
-
-
-def online_only(overrides):
-    """For a run with `init_from`."""
-    return tuple(word for word in overrides if not word.startswith("offline."))
+TINY_ONLINE = tuple(word for word in TINY if not word.startswith("offline."))  # for runs with init_from
 
 
 def composed(*arguments):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import o2o
-from o2o.settings.files import CONFIG_DIR
 from o2o.data import collect
+from o2o.settings.files import CONFIG_DIR
 from o2o.tasks.task import TaskEnv
 from tests.datasets import load
 from tests.support import launch, refusal

@@ -73,7 +73,7 @@ def test_the_backup_takes_the_minimum_member_and_stops_at_a_terminal():
 
 
 def test_the_backup_takes_the_best_of_the_sampled_actions():
-    agent, batch = make_agent("algo=calql", "algo.gamma=0.5"), make_batch()
+    agent, batch = make_agent("algo=calql", "algo.gamma=0.5"), make_batch(gamma=0.5)
     agent.next_values = lambda batch, actions: (torch.tensor([1.0, 8.0, 2.0, 4.0])[None, :, None], {})
     assert agent.critic_loss(batch)[1]["critic/target"].item() == -1
 

@@ -54,7 +54,7 @@ def test_an_update_could_be_captured_as_a_graph(algo, phase, preset):
     assert addresses == [tensor.data_ptr() for tensor in agent.state_dict().values()]
 
 
-def test_the_target_is_linear_in_terminal_as_n_step_rows_need(algo, phase):
+def test_the_target_is_linear_in_the_discount_as_n_step_rows_need(algo, phase):
     going_on, partly, ended = (
         make_agent(f"algo={algo}", phase=phase)
         .update([make_batch(terminal=terminal)])["critic/target"]
@@ -86,6 +86,6 @@ def test_it_learns_a_bandit_but_not_from_shuffled_rewards(algo, phase, informati
         reward = -40 * (batch.action[:, 0] - 0.6 * batch.observation[:, 0].sign()).square()
         reward = reward if informative else reward.roll(1)
         agent.update([batch._replace(reward=reward, return_to_go=reward)])
-    actions = agent.actor(torch.tensor([[1.0, 0, 0], [-1.0, 0, 0]])).mode().flatten()
+    actions = agent.policy()(torch.tensor([[1.0, 0, 0], [-1.0, 0, 0]])).flatten()
     error = (actions - torch.tensor([0.6, -0.6])).abs().max().item()
     assert (error < 0.35) == informative  # an actor that only saturates is 0.4 away

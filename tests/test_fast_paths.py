@@ -7,28 +7,36 @@ import numpy as np
 import pytest
 import torch
 
-from o2o.replay import Replay, ReplayMode
+from o2o.nested import flatten
 from o2o.training.learner import Learner
 from scripts.timing import sizes
 from scripts.timing.contender import Contender
 from tests.recorder import Recorder
-from tests.support import CPU, make_agent, make_batch, run_command, same, settings_for, snapshot
+from tests.support import (
+    drawing,
+    make_agent,
+    make_batch,
+    make_replay,
+    run_command,
+    same,
+    settings_for,
+    snapshot,
+)
 
 
 def make_learner(cuda_graph):
-    replay = Replay(dataset=make_batch(64), online_capacity=0, device=CPU)
     return Learner(
-        agent=make_agent(), replay=replay, mode=ReplayMode(mode="append"), seed=0, cuda_graph=cuda_graph
+        agent=make_agent(), replay=make_replay(64), drawing=drawing(), seed=0, cuda_graph=cuda_graph
     )
 
 
-def test_n_step_rows_are_gathered_by_the_same_operations_as_the_buffer_grows():
-    replay, traces = Replay(dataset=make_batch(8), online_capacity=2, device=CPU), []
+@pytest.mark.parametrize("chunk", [False, True])
+def test_windows_are_gathered_by_the_same_operations_as_the_buffer_grows(chunk):
+    replay, traces, indices = make_replay(8, online_capacity=2), [], torch.tensor([0, 8])
     for reward in (0.0, 1.0):
-        replay.add(np.zeros(3), np.zeros(2), np.zeros(3), reward, False)
-        indices, size = torch.tensor([0, 8]), torch.tensor(replay.size)
+        replay.add(np.zeros(3), np.zeros(2), np.zeros(3), reward, False, 0)
         with Recorder() as recorder:
-            replay.gather_n_step(indices, 3, 0.5, size)
+            replay.gather(indices, 0.5, 3, chunk)
         assert not recorder.host_reads()
         traces.append(recorder.operations)
     assert traces[0] == traces[1]
@@ -119,17 +127,15 @@ def test_zero_beta_skips_the_reference_and_changes_nothing():
 
 
 def test_the_benchmark_times_the_published_settings():
-    online = settings_for("task=antmaze-umaze")["algo"]["online"]
-    for group in (online, *(value for value in online.values() if isinstance(value, dict))):
-        del group["_target_"]
-    assert online == sizes.PAPER | sizes.TRUST
+    ours = flatten(settings_for("task=antmaze-umaze")["algo"])
+    assert flatten(sizes.PAPER).items() <= ours.items()
 
 
-def test_the_benchmarks_update_needs_only_torch_and_numpy():
-    program = "import sys, scripts.benchmark, scripts.timing.ours, scripts.timing.plain; print(*sys.modules)"
+def test_the_other_implementations_need_only_torch_and_numpy():
+    program = "import sys, o2o.training.allocator, scripts.timing.plain; print(*sys.modules)"
     code, output = run_command(python=("-c", program))
     assert code == 0
-    assert not {"hydra", "yaml", "gymnasium", "minari", "scipy", "joblib", "h5py"} & set(output.split())
+    assert not {"hydra", "pydantic", "gymnasium", "minari", "scipy", "joblib", "h5py"} & set(output.split())
 
 
 def test_a_contender_reports_its_arithmetic_time_and_memory():

@@ -7,14 +7,17 @@ import pytest
 import torch
 
 import o2o
-from o2o.replay import Replay, ReplayMode
 from o2o.training.learner import Learner
 from tests.support import (
     ALGORITHMS,
     TINY,
+    TINY_ONLINE,
+    as_batch,
+    drawing,
     final_state,
     make_agent,
-    make_batch,
+    make_replay,
+    make_rows,
     read_metrics,
     run_command,
     snapshot,
@@ -25,9 +28,9 @@ CUDA = torch.device("cuda")
 
 
 def make_learner(*overrides, cuda_graph, rows=64, mode="append"):
-    replay = Replay(dataset=make_batch(rows), online_capacity=4, device=CUDA)
+    replay = make_replay(rows, online_capacity=4, device=CUDA)
     agent = make_agent(*overrides, device=CUDA)
-    return Learner(agent=agent, replay=replay, mode=ReplayMode(mode=mode), seed=0, cuda_graph=cuda_graph)
+    return Learner(agent=agent, replay=replay, drawing=drawing(mode), seed=0, cuda_graph=cuda_graph)
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
@@ -43,13 +46,13 @@ def test_the_graph_equals_eager_updates(algo, precision):
 
 
 def test_a_captured_n_step_target_reaches_rows_added_since():
-    replay = Replay(dataset=make_batch(4), online_capacity=2, device=CUDA)
-    mode, agent = ReplayMode(mode="online", n_step=2), make_agent("algo.gamma=0.5", device=CUDA)
-    learner = Learner(agent=agent, replay=replay, mode=mode, seed=0, cuda_graph=True)
-    replay.add(np.zeros(3), np.zeros(2), np.ones(3), 50.0, False)
+    replay = make_replay(4, online_capacity=2, device=CUDA)
+    mode, agent = drawing("online", n_step=2), make_agent("algo.gamma=0.5", device=CUDA)
+    learner = Learner(agent=agent, replay=replay, drawing=mode, seed=0, cuda_graph=True)
+    replay.add(np.zeros(3), np.zeros(2), np.ones(3), 50.0, False, 0)
     learner.step()
     learner.take_averages()
-    replay.add(np.ones(3), np.zeros(2), np.zeros(3), 100.0, True)
+    replay.add(np.ones(3), np.zeros(2), np.zeros(3), 100.0, True, 0)
     learner.step()
     assert learner.take_averages()["critic/target"] == 100  # 50 + 0.5 × 100, or 100 alone
 
@@ -67,7 +70,7 @@ def test_each_replay_draws_fresh_noise():
 def test_rows_added_after_capture_are_sampled():
     learner, targets = make_learner(cuda_graph=True, mode="online"), []
     for reward in (0.0, 100.0):
-        learner.replay.add(np.zeros(3), np.zeros(2), np.zeros(3), reward, True)
+        learner.replay.add(np.zeros(3), np.zeros(2), np.zeros(3), reward, True, int(reward))
         for _ in range(20):
             learner.step()
         targets.append(learner.take_averages()["critic/target"])
@@ -76,7 +79,7 @@ def test_rows_added_after_capture_are_sampled():
 
 @pytest.mark.parametrize("cuda_graph", [False, True])
 def test_a_run_resumes(cuda_graph):
-    settings = (*TINY, "device=cuda", f"cuda_graph={cuda_graph}")
+    settings = (*TINY, "device=cuda", f"cuda_graph={cuda_graph}", "online.envs=2", "replay.n_step=2")
     o2o.train(*settings, "run_dir=unbroken")
     o2o.train(*settings, "run_dir=run", "online.steps=33")
     o2o.train(*settings, "run_dir=run")
@@ -102,13 +105,13 @@ def test_the_losses_and_gradients_equal_the_cpus(algo, monkeypatch):
         return tensor.copy_(low + (high - low) * rand(tensor.shape, generator=noise))
 
     agents = [make_agent(f"algo={algo}", device=device) for device in (torch.device("cpu"), CUDA)]
-    batch, noise, rand, results = make_batch(), torch.Generator(), torch.rand, []
+    rows, noise, rand, results = make_rows(), torch.Generator(), torch.rand, []
     monkeypatch.setattr(torch, "rand", on_cpu(torch.rand))
     monkeypatch.setattr(torch, "randn", on_cpu(torch.randn))
     monkeypatch.setattr(torch.Tensor, "uniform_", uniform_)
     for agent in agents:
         noise.manual_seed(0)
-        moved = batch._make(column.to(agent.device) for column in batch)
+        moved = as_batch(rows._make(column.to(agent.device) for column in rows))
         results.append([])
         for loss, network in ((agent.critic_loss, agent.critic), (agent.actor_loss, agent.actor)):
             value = loss(moved)[0]
@@ -119,7 +122,7 @@ def test_the_losses_and_gradients_equal_the_cpus(algo, monkeypatch):
 def test_the_default_device_is_cuda_and_its_pretraining_serves_the_cpu():
     on_cuda = o2o.train(*TINY, "device=auto", "run_dir=gpu")
     assert on_cuda["device"].startswith("cuda")
-    o2o.train(*TINY, "init_from=gpu", "run_dir=cpu")
+    o2o.train(*TINY_ONLINE, "init_from=gpu", "run_dir=cpu")
     reference = [final_state(run)["agent"]["reference.weight0"].cpu() for run in ("gpu", "cpu")]
     assert torch.equal(*reference)
 

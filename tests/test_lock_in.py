@@ -7,8 +7,8 @@ import functools
 
 import torch
 
-from o2o.replay import Batch
-from tests.support import make_agent
+from o2o.replay import Rows
+from tests.support import as_batch, make_agent
 
 LENGTH, BETA, ROWS = 150, 50, 64
 # A quick target network, so that values cross the corridor in a few hundred updates.
@@ -25,7 +25,7 @@ def observe(distance):
 
 def walk(speed, generator, from_dataset):
     distance = torch.randint(1, LENGTH + 1, (ROWS,), generator=generator).float()
-    return Batch(
+    rows = Rows(
         observation=observe(distance),
         action=2 * torch.rand(ROWS, 1, generator=generator) - 1,
         next_observation=observe(distance - speed),
@@ -34,6 +34,7 @@ def walk(speed, generator, from_dataset):
         return_to_go=true_value(distance, speed),
         from_dataset=torch.full((ROWS,), float(from_dataset)),
     )
+    return as_batch(rows)
 
 
 @functools.cache

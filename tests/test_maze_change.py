@@ -8,7 +8,7 @@ import pytest
 import o2o
 from o2o.tasks.maze import MazeFrame
 from o2o.tasks.task import TaskEnv
-from tests.support import TINY, read_metrics
+from tests.support import TINY, TINY_ONLINE, read_metrics
 
 SHORTCUT = "task.change.open=[[2,1]]"
 
@@ -33,7 +33,7 @@ def test_walls_change_online_while_the_data_stays(finished_run, capsys):
 
 
 def test_weak_actuators_scale_each_action_and_take_any_pretraining(finished_run):
-    arguments = (*TINY, "task.change.actuators=0.5", f"init_from={finished_run}", "run_dir=run")
+    arguments = (*TINY_ONLINE, "task.change.actuators=0.5", f"init_from={finished_run}", "run_dir=run")
     o2o.train(*arguments, "online.steps=0")
     o2o.train(*arguments)
     weak, plain = task_of("run"), task_of(finished_run)

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 
 from o2o import O2OError
 from o2o.tasks.maze import wall_mask
 from o2o.tasks.task import TaskEnv
 from o2o.training.preparation import describe_problem, fill_replay
 from tests.datasets import MIRRORED, edit_metadata, episode, load, spec_of, write_minari
-from tests.support import CPU
+from tests.support import CPU, typed_settings
 
 ANT, POINT = "AntMaze_UMaze-v4", "PointMaze_UMaze-v3"
 ANT_TASKS = ["antmaze-umaze", "custom"]
@@ -33,9 +34,9 @@ def test_the_ant_sees_position_then_observation_then_goal():
 def test_rewards_are_transformed_once_and_before_the_returns():
     path = write_minari([episode(ANT, [0, 1, 1]), episode(ANT, [0, 0, 0])], spec_of(ANT))
     dataset = load(path, task="antmaze-umaze")
-    rows = fill_replay(dataset, 0.99, 0, CPU).newest(5)
+    rows = fill_replay(dataset, 0.99, typed_settings().online, CPU).gather(torch.arange(5), 0.99)
     assert rows.reward.tolist() == [-5, 5, -5, -5, -5]
-    assert rows.terminal.tolist() == [0, 1, 0, 0, 0]
+    assert rows.discount.tolist() == pytest.approx([0.99, 0, 0.99, 0.99, 0.99])
     assert rows.return_to_go.tolist() == pytest.approx([-0.05, 5, -500, -500, -500])
     assert describe_problem(dataset, 0.99).value_range == pytest.approx((-500, 5))
 

@@ -14,7 +14,17 @@ from o2o.replay import Replay
 from o2o.runs.checkpoints import Checkpoints, DamagedCheckpoint, read_checkpoint, write_sealed
 from o2o.runs.folder import RunFolder
 from tests.datasets import episode, spec_of, write_minari
-from tests.support import SHORT, TINY, final_state, launch, read_metrics, refusal, run_command, same
+from tests.support import (
+    SHORT,
+    TINY,
+    TINY_ONLINE,
+    final_state,
+    launch,
+    read_metrics,
+    refusal,
+    run_command,
+    same,
+)
 
 
 def assert_same_run(first, second):
@@ -37,8 +47,9 @@ def test_a_killed_run_resumes_bit_for_bit(finished_run, moment):
     assert not list(Path("run").rglob(".partial*"))
 
 
-def test_the_ant_resumes_in_mid_episode_bit_for_bit():
-    ant = (*TINY, "task=antmaze-umaze", "task.dataset=generated", "eval.episodes=1")
+@pytest.mark.parametrize("envs", [1, 3])
+def test_the_ant_resumes_in_mid_episode_bit_for_bit(envs):
+    ant = (*TINY, "task=antmaze-umaze", "task.dataset=generated", "eval.episodes=1", f"online.envs={envs}")
     o2o.train(*ant, "run_dir=unbroken")
     o2o.train(*ant, "run_dir=run", "online.steps=43")
     o2o.train(*ant, "run_dir=run")
@@ -152,8 +163,8 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(finished_run, monkeypatch):
 def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(phase, good_batches, monkeypatch):
     gather, batches = Replay.gather, itertools.count()
 
-    def poisoned(replay, indices):
-        batch = gather(replay, indices)
+    def poisoned(*arguments):
+        batch = gather(*arguments)
         return batch if next(batches) < good_batches else batch._replace(reward=batch.reward * torch.nan)
 
     monkeypatch.setattr(Replay, "gather", poisoned)
@@ -194,9 +205,9 @@ def test_an_environment_that_ignores_its_seed_still_resumes(capsys):
 
 def test_a_run_from_init_from_resumes_without_its_source(copied_run):
     for name, steps in (("unbroken", 30), ("child", 13)):
-        o2o.train(*TINY, "init_from=run", f"online.steps={steps}", f"run_dir={name}")
+        o2o.train(*TINY_ONLINE, "init_from=run", f"online.steps={steps}", f"run_dir={name}")
     shutil.rmtree(copied_run)
-    o2o.train(*TINY, "init_from=run", "online.steps=30", "run_dir=child")
+    o2o.train(*TINY_ONLINE, "init_from=run", "online.steps=30", "run_dir=child")
     assert_same_run("child", "unbroken")
 
 

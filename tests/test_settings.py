@@ -1,12 +1,14 @@
+from collections import Counter
 from pathlib import Path
 
 import pytest
 import torch
+import yaml
 
 from o2o.cli.main import main
-from o2o.training.experiment import choose_device
-from o2o.training.run_folder import RunFolder, flatten
-from tests.support import ALGORITHMS, TINY, read_metrics, refusal, settings_for
+from o2o.nested import flatten
+from o2o.training.experiment import Experiment
+from tests.support import ALGORITHMS, composed, refusal, settings_for
 
 PUBLISHED = {
     "algo.beta": 50,
@@ -78,14 +80,18 @@ def test_iql_is_tuned_under_the_cpu_preset_only(task, preset, expected):
 
 def test_disc_golf_appends_and_skips_pretraining_unless_told_otherwise():
     default = settings_for("algo=disc_golf")
-    assert (default["replay"], default["offline"]["steps"]) == ({"mode": "append", "n_step": 1}, 0)
+    assert (default["replay"], default["offline"]["steps"]) == (
+        {"mode": "append", "offline_ratio": None, "n_step": 1},
+        0,
+    )
     assert settings_for("algo=disc_golf", "replay=mix")["replay"]["offline_ratio"] == 0.5
 
 
 @pytest.mark.parametrize("available", [True, False])
 def test_auto_takes_cuda_where_there_is_one(monkeypatch, available):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: available)
-    assert choose_device("auto").type == ("cuda" if available else "cpu")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: int(available))
+    assert Experiment.of(composed()).device.type == ("cuda" if available else "cpu")
 
 
 @pytest.mark.parametrize(
@@ -103,14 +109,35 @@ def test_auto_takes_cuda_where_there_is_one(monkeypatch, available):
         ("train algo.beta=nan", "beta must be a number"),
         ("train algo.gate=traget", "Did you mean target?"),
         ("train algo.critic.members=1", "critic.members must be at least 2"),
-        ("train algo.critic.hidden=256", "list of layer widths"),
+        ("train algo.critic.hidden=256", "algo.critic.hidden must be a list"),
+        ("train algo.critic.hidden=[8,0]", "Each entry of algo.critic.hidden must be at least 1"),
         ("train algo.gamma=1", "gamma must be below 1"),
         ("train algo.critic=3", "algo.critic is a group"),
         ("train +algo.betta=3", "Did you mean algo.beta?"),
         ("train +task.noise=3", "no setting task.noise"),
         ("train +algo.online.noise=3", "noise"),
         ("train algo.online.betta=3", "Did you mean algo.online.beta?"),
-        ("train algo=iql algo.penalty.weight=1", "neither agent of algo=iql reads it"),
+        ("train algo=iql algo.penalty.weight=1", "no effect with algo=iql: neither agent reads it"),
+        ("train algo=disc_golf algo.penalty.weight=99", "applies to pretraining, and offline.steps is 0"),
+        ("train algo=disc_golf algo.penalty={weight:5}", "applies to pretraining"),
+        ("train algo=sac algo.offline.batch_size=8", "applies to pretraining"),
+        ("train offline.steps=0 offline.n_step=3", "applies to pretraining"),
+        ("train init_from=run offline.steps=10", "init_from takes the place of pretraining"),
+        ("train init_from=run algo=wsrl algo.penalty.weight=1", "init_from takes the place"),
+        ("train algo.gamma=0.9 algo.online.gamma=0.8 algo.offline.gamma=0.8", "a value of its own"),
+        ("train algo.online.penalty.wieght=0", "Did you mean algo.online.penalty.weight?"),
+        ("train algo.online.penalty.weight=-1", "algo.online.penalty.weight must be at least 0"),
+        ("train algo.online.n_step=3", "replay.n_step"),
+        ("train algo.online._target_=json.loads", "not a subclass"),
+        ("train algo.penalty=null", "algo.penalty is a group"),
+        ("train replay=append replay.offline_ratio=0.2", "use replay=mix"),
+        ("train task=custom task.goal=[1,1]", "applies to the named mazes"),
+        ("train online.envs=0", "online.envs must be at least 1"),
+        ("train online.envs=5000", "online.envs must be at most 1,024"),
+        ("train report=maybe", "report must be true or false"),
+        ("train --cfg job algo.betta=3", "Did you mean algo.beta?"),
+        ("train --config-dir absent", "absent does not exist"),
+        ("inspect algo.betta=3", "Did you mean algo.beta?"),
         ("train algo=sac algo.backup.members=3", "backup.members must be at most 2"),
         ("train algo=iql algo.expectile=1", "expectile must be below 1"),
         ("train task.change.open=[[0,1]]", "not an inner wall"),
@@ -171,26 +198,14 @@ def test_help(command, capsys):
     assert f"o2o {command}" in capsys.readouterr().out
 
 
-def write_experiment(text, **how):
-    Path("conf/experiment").mkdir(parents=True)
-    Path("conf/experiment/mine.yaml").write_text(f"# @package _global_\n{text}", **how)
-    return ["--config-dir", "conf", "+experiment=mine"]
+def test_the_printed_settings_are_those_that_would_run(capsys):
+    main(["train", "--cfg", "job", "--resolve", "task=antmaze-umaze", "preset=cpu", "algo.online.beta=1"])
+    algo = yaml.safe_load(capsys.readouterr().out)["algo"]
+    assert (algo["beta"], algo["online"]["beta"], algo["entropy"]["learning_rate"]) == (50, 1, 5e-4)
 
 
-@pytest.mark.parametrize("how", [{}, {"encoding": "utf-8-sig"}, {"encoding": "utf-8-sig", "newline": "\r\n"}])
-def test_a_config_file_saved_on_windows_reads_the_same(how):
-    own = write_experiment("algo:\n  beta: 10\n", **how)
-    main(["train", *own, *TINY, "online.steps=0", "run_dir=run"])
-    assert RunFolder(Path("run")).settings()["algo"]["online"]["beta"] == 10
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"), [("algo:\n  betta: 10\n", "Did you mean algo.beta?"), ("algo: [\n", "mine.yaml")]
-)
-def test_a_mistake_in_a_config_file_gets_one_line(text, cause):
-    assert cause in refusal("train", *write_experiment(text))
-
-
-def test_a_runs_own_config_repeats_it(finished_run):
-    main(["train", "--config-path", str(finished_run), "--config-name", "config", "run_dir=again"])
-    assert read_metrics("again") == read_metrics(finished_run)
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_a_value_can_be_traced_through_at_most_four_files(algo):
+    run = composed("task=antmaze-umaze", "preset=cpu", f"algo={algo}")
+    files_by_key = Counter(key for name in run.files for key in run.keys_set_by(name))
+    assert files_by_key["algo.actor.learning_rate"] >= 2 and max(files_by_key.values()) <= 4

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from o2o.cli.main import main
-from o2o.training import sharing
+from o2o.training import starting_point
 from o2o.training.phases import OfflinePhase, Phase
 from tests.support import TINY, final_state, read_metrics, same
 
@@ -49,6 +49,8 @@ def test_a_beta_sweep_pretrains_once_with_the_results_of_an_unshared_run(finishe
         ("replay=mix,online", 1),
         ("algo.online.penalty.weight=0,5", 1),
         ("algo.penalty.weight=0,5", 2),
+        ("online.envs=1,2", 1),
+        ("offline.n_step=1,2", 2),
         ("seed=0,1", 2),
         ("task.reward.scale=1,10", 2),
         ("task.collect.seed=0,1", 2),
@@ -62,7 +64,7 @@ def test_only_what_pretraining_depends_on_keeps_jobs_apart(swept, pretrainings, 
 def test_edited_code_does_not_reuse_an_earlier_pretraining(offline_steps, monkeypatch):
     package = Path("package")
     package.mkdir()
-    monkeypatch.setattr(sharing.o2o, "__file__", str(package / "__init__.py"))
+    monkeypatch.setattr(starting_point.o2o, "__file__", str(package / "__init__.py"))
     for beta, code in ((1, "a = 1"), (2, "a = 1"), (3, "a = 2")):
         (package / "losses.py").write_text(code)
         sweep(f"algo.beta={beta}", "online.steps=0")

@@ -1,13 +1,16 @@
 """Run folders that released versions wrote. They are never regenerated: later releases must open them."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
 import o2o
+from o2o.runs.folder import RunFolder
 from tests.datasets import write_flat
-from tests.support import ROOT, final_state, read_metrics, refusal
+from tests.support import ROOT, TINY, final_state, read_metrics, refusal
 
 PENDULUM = (
     *("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6"),
@@ -32,16 +35,31 @@ def test_it_evaluates_seeds_a_new_run_and_extends(name):
     write_data()
     offline, online = (line["eval/return"] for line in read_metrics("run"))
     assert o2o.evaluate("run")["score"] == pytest.approx(online, abs=1e-4)
-    child = o2o.train(*WRITTEN_BY[name], "init_from=run", "run_dir=child")
+    online_only = [word for word in WRITTEN_BY[name] if not word.startswith("offline.")]
+    child = o2o.train(*online_only, "init_from=run", "run_dir=child")
     assert child["offline_score"] == pytest.approx(offline, abs=1e-4)
+
+    assert RunFolder(Path("child")).origin().pretraining.agent["_target_"] == "o2o.agents.calql.CalQL"
+    assert o2o.read_report("run").rows[0].final.value == pytest.approx(online)
 
     rows = final_state("run")["phase"]["online_rows"]
     o2o.train(*WRITTEN_BY[name], "online.steps=10")
     assert final_state("run")["step"] == 10
     assert final_state("run")["phase"]["online_rows"][:6].equal(rows[:6])
+    assert final_state("run")["phase"]["online_episodes"].tolist() == [0] * 6 + [1] * 4
 
 
 def test_a_run_is_not_resumed_under_a_default_that_has_changed():
     shutil.copytree(ROOT / "tests" / "stored" / "run-v1", "run")
     write_data()
     assert 'algo.optimism="compounding"' in refusal("train", *PENDULUM, "algo.beta=50", "online.steps=10")
+
+
+def test_a_setting_that_a_stored_run_lacks_needs_no_migration(finished_run):
+    shutil.copytree(finished_run, "run")
+    config = Path("run/config.yaml")
+    stored = yaml.safe_load(config.read_text())
+    del stored["online"]["steps_per_update"], stored["algo"]["critic"]["precision"]
+    config.write_text(yaml.safe_dump(stored))
+    assert RunFolder(Path("run")).settings() == RunFolder(finished_run).settings()
+    assert "steps_per_update=1, not 2" in refusal("train", *TINY, "online.steps_per_update=2", "run_dir=run")

@@ -1,10 +1,10 @@
 from pathlib import Path
 
 from o2o.cli.main import main
-from o2o.cli.overrides import with_overrides
 from o2o.cli.sweep import job_folder, unnamed_keys
 from o2o.cli.train import SweepNotices
-from tests.support import TINY, read_metrics, refusal
+from o2o.settings.request import Request
+from tests.support import TINY, TINY_ONLINE, read_metrics, refusal
 
 
 def test_each_job_has_its_own_folder_and_a_second_sweep_skips_the_finished(finished_run, capsys):
@@ -21,7 +21,7 @@ def test_a_sweep_is_extended_and_its_jobs_can_be_passed_back(finished_run, capsy
     main(["train", *TINY, "seed=0,1", "wandb.project=other", "run_dir=sweep", "-m"])
     assert capsys.readouterr().out.count("Resuming from online step 0") == 2
     first = min(Path("sweep").glob("*/summary.json")).parent
-    main(["train", *TINY, f"init_from={first}", "run_dir=β=20, (it's new)"])
+    main(["train", *TINY_ONLINE, f"init_from={first}", "run_dir=β=20, (it's new)"])
     assert Path("β=20, (it's new)/summary.json").exists()
 
 
@@ -36,7 +36,7 @@ def test_job_folders_are_single_distinct_names():
 def test_each_job_returns_its_score_to_hydra(monkeypatch):
     returned = []
     monkeypatch.setattr(SweepNotices, "on_job_end", lambda *_, job_return, **__: returned.append(job_return))
-    monkeypatch.setattr("o2o.cli.train._run", lambda settings, *_: {"final_score": 7 * settings["seed"]})
+    monkeypatch.setattr("o2o.cli.train._run", lambda job: {"final_score": 7 * job.settings.seed})
     main(["train", "-m", "seed=1,2"])
     assert [job.return_value for job in returned] == [7, 14]
 
@@ -49,6 +49,7 @@ def test_a_run_and_a_sweep_do_not_share_a_folder(finished_run):
 
 
 def test_flags_may_stand_between_overrides():
-    words = ["seed=0", "-m", "algo=cql", "--config-dir", "a=b", "~x", "--cfg", "job"]
-    flags = ["-m", "--config-dir", "a=b", "--cfg", "job"]
-    assert with_overrides(words, ["added=1"]) == ["seed=0", "algo=cql", "~x", "added=1", *flags]
+    Path("a=b").mkdir()
+    request = Request.parse("train", ["seed=0", "-m", "algo=cql", "--config-dir", "a=b", "~x", "-c", "job"])
+    assert (request.overrides, request.flags) == (("seed=0", "algo=cql", "~x"), ("-m", "--cfg", "job"))
+    assert request.folders[-1] == Path("a=b").resolve()

@@ -9,12 +9,21 @@ import yaml
 
 import o2o
 from o2o.cli.main import main
-from o2o.tasks.task import Task, TaskEnv
-from o2o.training import evaluation
+from o2o.evaluation import episodes as evaluation
 from o2o.runs.checkpoints import Checkpoints
-from o2o.workers import Workers
+from o2o.tasks.task import Task, TaskEnv
 from tests.datasets import episode, spec_of, write_minari
-from tests.support import ALGORITHMS, SHORT, TINY, final_state, read_metrics, refusal, run_command, same
+from tests.support import (
+    ALGORITHMS,
+    SHORT,
+    TINY,
+    TINY_ONLINE,
+    final_state,
+    read_metrics,
+    refusal,
+    run_command,
+    same,
+)
 
 
 def test_the_run_folder(finished_run):
@@ -114,7 +123,7 @@ def test_evaluating_logging_and_checkpointing_do_not_change_training(finished_ru
 
 def test_init_from_equals_an_unbroken_run(finished_run):
     o2o.train(*TINY, "algo=calql", "online.steps=0", "run_dir=source")
-    summary = o2o.train(*TINY, "init_from=source", "run_dir=run")
+    summary = o2o.train(*TINY_ONLINE, "init_from=source", "run_dir=run")
     assert same(final_state("run")["agent"], final_state(finished_run)["agent"])
     assert read_metrics("run")[1:] == [
         line for line in read_metrics(finished_run) if line["phase"] == "online"
@@ -123,7 +132,7 @@ def test_init_from_equals_an_unbroken_run(finished_run):
 
 
 def test_init_from_takes_the_pretraining_not_the_fine_tuned_networks(finished_run):
-    o2o.train(*TINY, f"init_from={finished_run}", "online.steps=0", "seed=3", "run_dir=run")
+    o2o.train(*TINY_ONLINE, f"init_from={finished_run}", "online.steps=0", "seed=3", "run_dir=run")
     pretrained = Checkpoints(finished_run).pretrained().agent
     assert torch.equal(final_state("run")["agent"]["reference.weight0"], pretrained["critic.weight0"])
 
@@ -139,7 +148,7 @@ def test_init_from_takes_the_pretraining_not_the_fine_tuned_networks(finished_ru
     ],
 )
 def test_init_from_refuses_a_pretraining_that_does_not_fit(finished_run, override, cause):
-    assert cause in refusal("train", *TINY, f"init_from={finished_run}", override, "run_dir=run")
+    assert cause in refusal("train", *TINY_ONLINE, f"init_from={finished_run}", override, "run_dir=run")
     assert not Path("run").exists()
 
 
@@ -197,10 +206,7 @@ def test_a_users_own_environment_with_dense_rewards(monkeypatch):
     assert run_command("eval", "run", "task.env_id=tests.own_env:Slider-v0")[0] == 0
 
     monkeypatch.setattr(evaluation, "WORTH_SPREADING_SECONDS", 0)
-    with Workers(1) as one, Workers(2) as two:
-        results = [
-            evaluation.evaluate(o2o.load_policy("run"), episodes=9, seed=0, workers=w) for w in (one, two)
-        ]
+    results = [o2o.evaluate("run", "eval.episodes=17", f"workers={count}") for count in (1, 2)]
     assert results[0] == results[1]
 
 

@@ -6,17 +6,18 @@ import gymnasium as gym
 import imageio_ffmpeg
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageColor
 
 import o2o
 from o2o.cli.main import main
-from o2o.evaluation.policy import Policy
-from o2o.tasks.environment import EnvRecipe
-from o2o.tasks.task import RewardTransform, Task, TaskEnv
 from o2o.evaluation import maze_view
 from o2o.evaluation.maze_view import MazeView
+from o2o.evaluation.policy import Policy
 from o2o.evaluation.video import FRAMES_PER_SECOND, Video
-from tests.support import TINY, read_metrics, refusal
+from o2o.tasks.environment import EnvRecipe
+from o2o.tasks.task import RewardTransform, Task, TaskEnv
+from tests.support import TINY_ONLINE, read_metrics, refusal
 
 gym.register("Lamp-v0", "tests.lamp:Lamp")
 
@@ -31,8 +32,9 @@ def idle_policy(env_id, steps=4, **recipe):
     env = TaskEnv(task)
     size = len(env.reset(0))
     env.close()
-    layer = (np.zeros((size, task.action.size)), np.zeros(task.action.size))
-    return Policy(task, np.zeros(size), np.ones(size), [layer])
+    layer = torch.nn.Linear(size, task.action.size)
+    layer.load_state_dict({name: 0 * tensor for name, tensor in layer.state_dict().items()})
+    return Policy(task, layer)
 
 
 def read_frames(path):
@@ -74,8 +76,8 @@ def test_filming_shows_the_evaluations_episodes_and_changes_no_score(finished_ru
 
 def test_a_borrowed_pretraining_is_scored_and_filmed_in_the_runs_own_maze(finished_run):
     changes = ("task.change.open=[[2,1]]", "task.change.actuators=0.5")
-    o2o.train(*TINY, *changes, "online.steps=0", f"init_from={finished_run}", "run_dir=changed")
-    o2o.train(*TINY, "online.steps=0", "init_from=changed", "run_dir=plain")
+    o2o.train(*TINY_ONLINE, *changes, "online.steps=0", f"init_from={finished_run}", "run_dir=changed")
+    o2o.train(*TINY_ONLINE, "online.steps=0", "init_from=changed", "run_dir=plain")
     assert o2o.load_policy("changed", "pretrained").task == o2o.load_policy("changed").task
     assert o2o.load_policy("plain", "pretrained").task == o2o.load_policy(finished_run).task
     scored = o2o.evaluate("changed", "workers=1", "checkpoint=pretrained", "video=run.gif")

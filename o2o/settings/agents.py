@@ -16,6 +16,7 @@ from o2o.agents.settings import Problem
 from o2o.errors import O2OError
 from o2o.nested import Nested, flatten, is_under, merged
 from o2o.nets.threads import torch_threads
+from o2o.schema import RunSettings
 from o2o.tasks.environment import import_from_current_folder
 from o2o.validation import Section, keys_of, no_such_setting, parse
 
@@ -81,7 +82,7 @@ class AgentSpec:
         schema, prefix = schema_of(self.agent_class), f"algo.{self.phase}."
         if unknown := [name for name in self.overlay if name not in self.keys()]:
             key = next(iter(flatten({unknown[0]: self.overlay[unknown[0]]}, prefix)), prefix + unknown[0])
-            known = [prefix + name for name in self.keys()]
+            known = [*(prefix + name for name in self.keys()), *keys_of(RunSettings)]
             raise no_such_setting(key, known, f" for {self.agent_class.__name__}")
         try:  # an argument may be an object, with a _target_ of its own
             has_objects = any(key.endswith("._target_") for key in flatten(self.arguments))

@@ -70,10 +70,10 @@ def _parse(path: Path, text: str) -> SettingsFile:
     for group in CHOICES:
         if isinstance(written.get(group), str):  # as on the command line
             defaults.append({f"override /{group}": written.pop(group)})
-    package = PACKAGE_LINE.match(text)
+    header, is_empty = PACKAGE_LINE.match(text), not (written or sections)
     return SettingsFile(
         path=path,
-        package=package[1] if package else None,
+        package="_global_" if is_empty and not defaults else header and header[1],
         defaults=defaults,
         values=_nested(written, spelt),
         sections={str(k): _nested(v, spelt["when"].get(k)) for k, v in sections.items() if v},

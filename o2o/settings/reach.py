@@ -27,8 +27,10 @@ def check_reach(composed: Composed, settings: RunSettings, offline: AgentSpec, o
         return any(agent.takes(key) for agent in agents) or any(reaches(other, agents) for other in copies)
 
     known = {f"algo.{key}" for agent in both for key in agent.keys()}  # noqa: SIM118
+    in_files = {key for file in composed.files for key in composed.keys_set_by(file)}
     for key in written:
-        if not (reaches(key, both) or key in known or key in shipped_keys()):
+        # A user's preset may hold a value for each algorithm.
+        if not (reaches(key, both) or key in known or key in in_files & shipped_keys()):
             raise no_such_setting(key, known | set(written) - {key}, f" with algo={name}")
 
     own_algorithms = [

@@ -71,7 +71,7 @@ class Trainer:
             stack.enter_context(evaluator)
             loop = Loop(settings=settings, task=task, journal=journal, evaluator=evaluator, stop=stop)
 
-            start = borrowed.checkpoint.agent if borrowed else None
+            start: Mapping[str, Tensor] | None = borrowed.checkpoint.agent if borrowed else None
             if pretrains:
                 start = self._pretrain(loop, saved)
             turn.close()

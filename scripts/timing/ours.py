@@ -1,38 +1,24 @@
 """Our update, from drawing the batch to summing the metrics, on random transitions."""
 
-import copy
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from o2o.agents.calql import CalQL
-from o2o.agents.settings import (
-    ActorSettings,
-    BackupSettings,
-    CriticSettings,
-    EntropySettings,
-    PenaltySettings,
-    Problem,
-)
-from o2o.agents.trust import TrustChecked
-from o2o.replay import Batch, Replay, ReplayMode
+from o2o.agents.settings import Problem
+from o2o.replay import Replay, Rows
+from o2o.schema import ReplaySettings
+from o2o.settings.agents import AgentSpec
+from o2o.settings.compose import compose
+from o2o.settings.request import Request
 from o2o.training.allocator import keep_freed_memory
 from o2o.training.learner import Learner
-from scripts.timing.sizes import ACTION_SIZE, OBSERVATION_SIZE, PAPER, TRUST
-
-GROUPS = {
-    "critic": CriticSettings,
-    "actor": ActorSettings,
-    "backup": BackupSettings,
-    "entropy": EntropySettings,
-    "penalty": PenaltySettings,
-}
+from scripts.timing.sizes import ACTION_SIZE, OBSERVATION_SIZE
 
 
 def _random_replay(rows: int, device: torch.device) -> Replay:
     observations = torch.randn(rows + 1, OBSERVATION_SIZE)
-    dataset = Batch(
+    dataset = Rows(
         observation=observations[:-1],
         action=torch.empty(rows, ACTION_SIZE).uniform_(-1, 1),
         next_observation=observations[1:],
@@ -41,7 +27,7 @@ def _random_replay(rows: int, device: torch.device) -> Replay:
         return_to_go=torch.empty(rows).uniform_(-500, 0),
         from_dataset=torch.ones(rows),
     )
-    return Replay(dataset=dataset, online_capacity=0, device=device)
+    return Replay(dataset=dataset, episodes=torch.zeros(rows), online_capacity=0, envs=1, device=device)
 
 
 def build(
@@ -53,22 +39,20 @@ def build(
     changes: dict[str, Any] | None = None,
 ) -> Callable[[], None]:
     """`changes` are settings under `algo`, such as {"critic.members": 10}."""
-    settings = copy.deepcopy(PAPER | (TRUST if online else {}))
-    for key, value in (changes or {}).items():
-        group, _, name = key.rpartition(".")
-        (settings[group] if group else settings)[name] = value
-    settings |= {name: group_type(**settings[name]) for name, group_type in GROUPS.items()}
+    overrides = ["task=antmaze-umaze", *(f"algo.{key}={value}" for key, value in (changes or {}).items())]
+    algo = compose(Request.parse("train", overrides)).resolved()["algo"]
     problem = Problem(
         observation_mean=torch.zeros(OBSERVATION_SIZE),
         observation_std=torch.ones(OBSERVATION_SIZE),
         action_size=ACTION_SIZE,
         value_range=(-500, 5),
     )
-    agent = (TrustChecked if online else CalQL)(problem=problem, device=device, seed=0, **settings)
+    agent = AgentSpec.of(algo, "online" if online else "offline").build(problem, device, seed=0)
     if compile:
         agent.compile_losses()
-    replay = _random_replay(rows, device)
+    replay, drawing = (
+        _random_replay(rows, device),
+        ReplaySettings(mode="append", offline_ratio=None, n_step=1),
+    )
     keep_freed_memory()
-    return Learner(
-        agent=agent, replay=replay, mode=ReplayMode(mode="append"), seed=0, cuda_graph=cuda_graph
-    ).step
+    return Learner(agent=agent, replay=replay, drawing=drawing, seed=0, cuda_graph=cuda_graph).step

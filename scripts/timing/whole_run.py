@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 import o2o
-from o2o.cli.config import compose
+from o2o.settings.compose import compose
+from o2o.settings.request import Request
 
 ANT = ("task=antmaze-umaze", "task.dataset=generated", "task.collect.steps=20000")
 EPISODES = 24
@@ -21,7 +22,7 @@ def split(device: str) -> str:
         lines = [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
     evaluated_steps = sum(EPISODES * line.get("eval/length", 0) for line in lines)
 
-    full = compose("train", ANT)
+    full = compose(Request.parse("train", ANT)).resolved()
     offline, online = full["offline"]["steps"], full["online"]["steps"]
     longest = max(line.get("eval/length", 0) for line in lines)
     evaluation = (offline + online) / full["eval"]["every"] * full["eval"]["episodes"] * longest

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import yaml
 
-from o2o.settings.files import CONFIG_DIR
 from o2o.cli.main import main
 from o2o.cli.study import study
-from o2o.studies.results import estimate
 from o2o.runs.folder import RunFolder
+from o2o.settings.files import CONFIG_DIR
+from o2o.studies.results import estimate
 from tests.support import refusal
 
 SMALL = ("study.trials=3", "study.episodes=6", "study.horizon=2")
