@@ -1,12 +1,15 @@
 """Times one update at the published size against other implementations, interleaved in one run.
 
-Prints Markdown tables. With --updates-only it needs only torch and NumPy. Run it on a quiet machine.
+Prints Markdown tables. It needs the installed package. Run it on a quiet machine.
 """
 
 import argparse
 import os
 import platform
+import re
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -21,16 +24,16 @@ MATRIX_SHAPES = {"cpu": ((1024, 256), (2048, 2048)), "cuda": ((8192, 8192),)}
 SHORTCUTS = {"penalty.stride": 4, "sampled_actions": 4}
 
 
-def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Contender]:
-    """The first entry is the one that the others are compared with."""
-    others = {}
+def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Callable[[], Contender]]:
+    """What starts each row. The first is the one that the others are compared with."""
+    others: dict[str, Callable[[], Contender]] = {}
     if d3rlpy_python:
-        others["d3rlpy"] = Contender("peer", device, d3rlpy_python)
+        others["d3rlpy"] = partial(Contender, "peer", device, d3rlpy_python)
     if d3rlpy_python and device == "cpu":
-        others["d3rlpy, our allocator settings"] = Contender(
-            "peer", device, d3rlpy_python, our_allocator=True
+        others["d3rlpy, our allocator settings"] = partial(
+            Contender, "peer", device, d3rlpy_python, our_allocator=True
         )
-    others["plain PyTorch loop"] = Contender("plain", device)
+    others["plain PyTorch loop"] = partial(Contender, "plain", device)
     variants: dict[str, dict[str, Any]] = {
         "offline": {"rows": 1_000_000},
         "offline, 10M transitions": {"rows": 10_000_000},
@@ -55,8 +58,17 @@ def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Contender]:
                 f"{phase}, graph, bfloat16, compiled": graph | half | {"compile": True},
             }
     return others | {
-        f"o2o {name}": Contender("ours", device, **options) for name, options in variants.items()
+        f"o2o {name}": partial(Contender, "ours", device, **options) for name, options in variants.items()
     }
+
+
+def starts(contender: Contender) -> bool:
+    try:
+        contender.wait_until_ready()
+    except SystemExit as failure:  # one broken row must not cost the others
+        print(failure, file=sys.stderr)
+        return False
+    return True
 
 
 def table(contenders: dict[str, Contender], floor: float) -> str:
@@ -86,6 +98,7 @@ def main() -> None:
         "--d3rlpy-python", metavar="PYTHON", help="the interpreter of an environment with d3rlpy"
     )
     parser.add_argument("--rounds", type=int, default=7, help="each figure is a median over these")
+    parser.add_argument("--rows", metavar="REGEX", default="", help="only these rows, and the baseline")
     parser.add_argument("--updates-only", action="store_true", help="skip the whole-run split")
     arguments = parser.parse_args()
     device = arguments.device
@@ -95,14 +108,26 @@ def main() -> None:
         parser.error("PyTorch finds no CUDA device")
     if arguments.d3rlpy_python and not Path(arguments.d3rlpy_python).is_file():
         parser.error(f"{arguments.d3rlpy_python} is not a file")
+    available = lineup(device, arguments.d3rlpy_python)
+    try:
+        chosen = [name for name in available if re.search(arguments.rows, name)]
+    except re.error as error:
+        parser.error(f"--rows is not a regular expression: {error}")
+    if not chosen:
+        parser.error(f"--rows matches none of: {'; '.join(available)}")
 
-    contenders = lineup(device, arguments.d3rlpy_python)
+    baseline = next(iter(available))
+    contenders = {name: start() for name, start in available.items() if name in (baseline, *chosen)}
     multiplies = [
         Contender("matmul", device, rows=rows, width=width) for rows, width in MATRIX_SHAPES[device]
     ]
-    everyone = [*contenders.values(), *multiplies]
-    for contender in everyone:
+    for contender in multiplies:
         contender.wait_until_ready()
+    failed = [name for name, contender in contenders.items() if not starts(contender)]
+    contenders = {name: contender for name, contender in contenders.items() if name not in failed}
+    if not contenders:
+        sys.exit("No row could start.")
+    everyone = [*contenders.values(), *multiplies]
     for _ in range(arguments.rounds):
         for contender in everyone:
             contender.measure(seconds=0.4)
@@ -118,6 +143,8 @@ def main() -> None:
         from scripts.timing.whole_run import split
 
         print(f"\n{split(device)}")
+    if failed:
+        sys.exit(f"These rows failed: {'; '.join(failed)}")
 
 
 if __name__ == "__main__":
