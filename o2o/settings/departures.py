@@ -1,12 +1,14 @@
 """Where a run's settings leave the defaults of its task, algorithm and preset."""
 
+import functools
+import json
 from typing import Any
 
 from omegaconf import OmegaConf
 
 from o2o.nested import Nested, beyond, flatten, merged
 from o2o.settings.compose import Composed, compose
-from o2o.settings.files import is_shipped
+from o2o.settings.files import CONFIG_DIR, is_shipped, read_file
 from o2o.settings.request import Request
 
 NAMED = ("task", "algo", "preset")
@@ -33,13 +35,20 @@ def defaults_for(settings: Nested, composed: Composed | None = None) -> Composed
 
 def departures(settings: Nested, defaults: Composed) -> dict[str, tuple[Any, Any]]:
     """For each key that was changed, its value and its default. One that follows another is left out."""
-    values, config = flatten(without_copies(settings)), defaults.config()
-    plain = {key: value for key, value in flatten(defaults.written).items() if "${" not in str(value)}
-    for key in plain.keys() & values.keys():
-        if "${" not in str(values[key]):  # a stored run's text is never resolved
-            OmegaConf.update(config, key, values[key])
-    following: Any = OmegaConf.to_container(config, resolve=True)
-    usual = flatten(following) | plain
+    values, written = flatten(without_copies(settings)), flatten(defaults.written)
+    plain = {key: value for key, value in written.items() if "${" not in str(value)}
+    references = " ".join(str(value) for key, value in written.items() if key not in plain)
+    followed = {
+        key: values[key]
+        for key in plain
+        if any(name in references for name in key.split("."))
+        if key in values and values[key] != plain[key]
+        if "${" not in str(values[key])  # a stored run's text is never resolved
+    }
+    usual = _resolved(json.dumps([defaults.written, followed], default=str)) | plain
+    if (mode := values["replay.mode"]) != usual["replay.mode"] and is_shipped("replay", mode):
+        ratio = read_file(CONFIG_DIR / "replay" / f"{mode}.yaml").values.get("offline_ratio")
+        usual["replay.offline_ratio"] = ratio  # which comes and goes with the mode
     for phase in ("offline", "online"):  # where a phase has no value of its own, it has the shared one
         own = flatten(merged(settings["algo"], settings["algo"][phase]))
         for key in own.keys() - {"_target_"}:
@@ -48,3 +57,14 @@ def departures(settings: Nested, defaults: Composed) -> dict[str, tuple[Any, Any
                 usual.setdefault(full, values.get(f"algo.{key}"))
     changed = [key for key in values | usual if values.get(key) != usual.get(key)]
     return {key: (values.get(key), usual.get(key)) for key in changed if not key.endswith(".name")}
+
+
+@functools.lru_cache(256)
+def _resolved(written_and_changes: str) -> dict[str, Any]:
+    """OmegaConf is slow, and a report asks the same for every seed. JSON makes the question a key."""
+    written, changes = json.loads(written_and_changes)
+    config = OmegaConf.create(written)
+    for key, value in changes.items():
+        OmegaConf.update(config, key, value)
+    resolved: Any = OmegaConf.to_container(config, resolve=True)
+    return flatten(resolved)
