@@ -7,11 +7,11 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from o2o.columns import aligned
 from o2o.report.rows import MEASURES, Row
 from o2o.report.tables import Table
 
 TERMINAL_WIDTH = 100
-LAST_COLUMNS = ("overrides", "protocol", "baseline_overrides", "unequal_budget")  # too long to come first
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # after \\, they would be its arguments
@@ -28,20 +28,15 @@ def printable(text: str) -> str:
 
 
 def as_terminal(table: Table, notes: Sequence[str]) -> str:
-    all_lines = [table.columns, *(line for section in table.sections for line in section.lines)]
-    widths = [max(len(printable(cell)) for cell in column) for column in zip(*all_lines, strict=True)]
-
-    def aligned(line: Sequence[str]) -> str:
-        first, *rest = map(printable, line)
-        return "  ".join([f"  {first:<{widths[0]}}", *map(str.rjust, rest, widths[1:])])
-
     def wrapped(text: str) -> str:
         return textwrap.fill(printable(text), TERMINAL_WIDTH, break_long_words=False, break_on_hyphens=False)
 
-    blocks = []
+    rows = [table.columns, *(line for section in table.sections for line in section.lines)]
+    lines = iter(aligned([list(map(printable, row)) for row in rows], str.rjust))  # alike in all sections
+    columns, blocks = next(lines), []
     for section in table.sections:
         heading = wrapped(f"{section.heading} ({section.detail})")
-        blocks.append("\n".join([heading, *map(aligned, [table.columns, *section.lines])]))
+        blocks.append("\n  ".join([heading, columns, *(next(lines) for _ in section.lines)]))
     return "\n\n".join(blocks) + "".join(f"\n{wrapped(note)}" for note in notes)
 
 
@@ -95,14 +90,15 @@ def as_latex(table: Table) -> str:
 
 
 def as_record(row: Row) -> dict[str, Any]:
-    facts = {name: value for name, value in vars(row).items() if name not in MEASURES and value is not None}
-    record = {name: value for name, value in facts.items() if name not in LAST_COLUMNS}
-    for measure in MEASURES:
-        estimate = getattr(row, measure)
-        value, half_width = (estimate.value, estimate.half_width) if estimate else (None, None)
-        low, high = (value - half_width, value + half_width) if half_width else (None, None)
-        record |= {measure: value, f"{measure}_low": low, f"{measure}_high": high}
-    return record | facts
+    record: dict[str, Any] = {}
+    for name, value in vars(row).items():
+        if name in MEASURES:
+            mean, half_width = (value.value, value.half_width) if value else (None, None)
+            low, high = (mean - half_width, mean + half_width) if half_width else (None, None)
+            record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
+        elif value is not None:
+            record[name] = value
+    return record
 
 
 def _csv_cell(value: Any) -> Any:

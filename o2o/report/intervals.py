@@ -7,9 +7,8 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-CONFIDENCE = 0.95
+from o2o.student import standard_errors
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ def _with_interval(value: float, standard_error: float, seeds: int) -> Estimate:
     # Three seeds at 100 don't show that a fourth would be, so a width of 0 would claim too much.
     if seeds < 2 or standard_error <= 1e-12 * max(1.0, abs(value)):
         return Estimate(value, None, seeds)
-    return Estimate(value, float(stdtrit(seeds - 1, (1 + CONFIDENCE) / 2)) * standard_error, seeds)
+    return Estimate(value, standard_errors(seeds) * standard_error, seeds)
 
 
 def mean(values: Sequence[float]) -> Estimate:

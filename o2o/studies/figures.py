@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from o2o.studies.results import CONFIDENCE, Panel, estimate
+from o2o.student import CONFIDENCE
+from o2o.studies.results import Panel, estimate
 
 PANEL_INCHES = (4.2, 3.1)
 SHORT_LABEL = 12  # characters

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
-CONFIDENCE = 0.95
+from o2o.student import standard_errors
+
 CURVE_POINTS = 200
 
 # An array holds one value for each trial, and is reported with an interval. A plain number is reported as is.
@@ -28,7 +28,7 @@ def estimate(samples: np.ndarray, *, geometric: bool = False) -> Estimate:
     with np.errstate(invalid="ignore", divide="ignore"):
         values = np.log(samples) if geometric else samples
         mean, sd = values.mean(axis=0), values.std(axis=0, ddof=1)
-        margin = stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * sd / np.sqrt(len(values))
+        margin = standard_errors(len(values)) * sd / np.sqrt(len(values))
         parts = (mean, mean - margin, mean + margin, sd)
     return Estimate(*(map(np.exp, parts) if geometric else parts))
 

@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from o2o.columns import aligned
+from o2o.student import CONFIDENCE
 from o2o.studies.base import Study
-from o2o.studies.results import CONFIDENCE, Results, estimate
+from o2o.studies.results import Results, estimate
 
 FORMAT_VERSION = 1
 LIBRARIES = ("o2o", "numpy", "scipy", "matplotlib")
@@ -76,9 +78,7 @@ def describe(summary: dict[str, Any]) -> str:
     rows = [["", *summary["headline"]]]
     for label, numbers in summary["learners"].items():
         rows.append([label, *(_cell(numbers.get(name, "")) for name in summary["headline"])])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     note = "Means of {trials} trials, with {confidence:.0%} t intervals; radius {radius:g}.".format_map(
         summary
     )
-    return "\n".join([*lines, note])
+    return "\n".join([*aligned(rows), note])
