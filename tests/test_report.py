@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 import o2o
 from o2o.runs.folder import RunFolder
@@ -79,6 +80,7 @@ def test_ablations_are_named_by_what_they_change():
     [
         {"algo.penalty.weight": 1.0},
         {"algo.online.beta": 1.0},
+        {"algo.online.critic.output_scale": None},
         {"algo.new_setting": True},
         {"task.reward.scale": 1.0},
         {"replay.mode": "append", "replay.offline_ratio": None},
@@ -141,10 +143,10 @@ def test_the_interquartile_mean_pools_success_for_methods_that_ran_everywhere():
     assert [line[2] for line in lines("scores")][1:] == ["20.0 → 2.0 ± 2.5", "20.0 → 4.0 (1)"]
 
 
-def write_borrowers(name, source, finals=(70, 80, 90), changes=None):
+def write_borrowers(name, source, finals=(70, 80, 90), changes=None, **options):
     for seed, final in enumerate(finals):
         borrowed = {"init_from": source.format(seed)} | (changes or {})
-        write_run(f"runs/{name}-{seed}", (20, 50, final), borrowed, seed=seed)
+        write_run(f"runs/{name}-{seed}", (20, 50, final), borrowed, seed=seed, **options)
 
 
 def test_seeds_that_start_from_their_own_pretrainings_are_one_group():
@@ -163,23 +165,41 @@ def test_a_borrowed_pretraining_is_named_where_nothing_else_differs():
     assert set(seeds_by("method")) == {"o2o", "o2o beta=0", "o2o init_from=*"}
 
 
-def test_two_sets_of_pretrainings_are_two_groups():
-    write_borrowers("a", "cql-seed{}")
-    write_borrowers("b", "calql-seed{}", (1, 2, 3))
-    assert seeds_by("method") == {"o2o init_from=calql-seed*": 3, "o2o init_from=cql-seed*": 3}
-
-
-def test_unlike_pretrainings_split_their_seeds_or_are_warned_of_once_they_are_gone():
+def test_unlike_pretrainings_split_their_seeds_though_their_folders_are_gone():
     for seed, (source, weight) in enumerate([("first", 5), ("second", 5), ("third", 1)]):
         write_run(f"pre/{source}", changes={"algo.offline.penalty.weight": weight}, seed=seed)
         write_run(f"runs/{seed}", changes={"init_from": f"pre/{source}"}, seed=seed)
-    assert sorted(seeds_by("method").values()) == [1, 2] and not read().warnings
     shutil.rmtree("pre")
-    assert "nothing shows that they were pretrained alike" in read().warnings[0]
+    assert seeds_by("method") == {"o2o": 2, "o2o algo.offline.penalty.weight=1": 1} and not read().warnings
 
 
-def test_seeds_of_one_pretraining_are_marked_as_dependent():
-    write_seeds("o2o", [1, 2, 3], {"init_from": "pre"}, pretraining={"steps": 100, "seed": 0})
+def test_old_borrowers_are_pooled_only_where_their_paths_differ_by_the_seed_alone():
+    write_borrowers("a", "cql-seed{}", old=True)
+    write_borrowers("b", "calql-seed{}", (1, 2, 3), old=True)
+    write_run("runs/c", changes={"init_from": "other"}, seed=3, old=True)
+    write_run("runs/d", changes={"init_from": "cql-seed4"}, seed=4)
+    assert seeds_by("method") == {
+        **{"o2o init_from=calql-seed*": 3, "o2o init_from=cql-seed*": 3},
+        **{"o2o init_from=other": 1, "o2o init_from=*": 1},
+    }
+    note = "Older runs started from calql-seed*, cql-seed*, other. Nothing more was recorded of those."
+    assert note in read().tables["results"].notes
+
+
+def test_runs_from_before_and_after_a_default_changed_are_told_apart():
+    write_run("runs/today")
+    write_run("runs/chosen", changes={"algo.beta": 0}, seed=1)
+    config = write_run("runs/earlier", changes={"algo.beta": 0, "algo.gamma": 0.9}, seed=2) / "config.yaml"
+    stored = yaml.safe_load(config.read_text())
+    del stored["origin"]["overrides"]["algo.beta"], stored["origin"]["overrides"]["algo.gamma"]
+    config.write_text(yaml.safe_dump(stored, sort_keys=False))
+    assert set(seeds_by("method")) == {"o2o gamma=0.99 beta=50", "o2o gamma=0.9 beta=0", "o2o beta=0"}
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_seeds_of_one_pretraining_are_marked_as_dependent(old):
+    write_run("pre")
+    write_seeds("o2o", [1, 2, 3], {"init_from": "pre"}, old=old)
     assert lines("results")[0][1] == "3‡" and "not independent" in str(read())
 
 
@@ -192,10 +212,11 @@ def test_a_repeated_seed_counts_once():
     assert "runs/rerun" in warning and "results differ" in warning
 
 
+@pytest.mark.parametrize("old", [False, True])
 @pytest.mark.parametrize("changes", [{}, {"init_from": "pre"}])
-def test_an_unfinished_run_is_marked_and_counts_in_no_number(changes):
-    write_seeds("o2o", [70, 90], changes)
-    running = write_run("runs/running", (0, 0), changes, seed=2, finished=False)
+def test_an_unfinished_run_is_marked_and_counts_in_no_number(changes, old):
+    write_seeds("o2o", [70, 90], changes, old=old)
+    running = write_run("runs/running", (0, 0), changes, seed=2, finished=False, old=old)
     with (running / "metrics.jsonl").open("a") as file:
         file.write('{"phase": "onl')
     assert [line[1:4] for line in lines("results")] == [["2 +1 unfinished", "20.0†", "80.0 ± 127.1"]]
@@ -224,7 +245,7 @@ def test_a_format_1_run_groups_with_its_like_of_today():
     shutil.copytree("runs/old", "runs/new")
     folder = RunFolder(Path("runs/new"))
     summary, metrics = folder.summary(), read_metrics("runs/new")
-    folder.begin(folder.settings() | {"seed": 1}, metrics)
+    folder.begin(folder.settings() | {"seed": 1}, folder.origin(), metrics)
     Path("runs/new/summary.json").write_text(json.dumps(summary))
     (row,) = read().rows
     assert (row.task, row.seeds, row.score_is, row.regret) == ("Pendulum-v1", 2, "return", None)
@@ -243,6 +264,7 @@ def test_mixed_simulators_are_warned_of():
     [
         ("config.yaml", "a: [", "not valid YAML"),
         ("config.yaml", "format_version: 99", "Upgrade o2o"),
+        ("config.yaml", "format_version: 4", "damaged"),
         ("config.yaml", None, "no config.yaml"),
         ("metrics.jsonl", "{\n{}\n", "line 1"),
         ("metrics.jsonl", "", "no evaluation"),

@@ -169,6 +169,17 @@ def test_maps_come_from_the_lowest_seed_that_has_them_and_share_a_scale():
         report.figure("curve")
 
 
+def test_a_map_of_another_agent_is_drawn_with_the_grids_that_it_has():
+    run = write_run("runs/a", changes={"algo.name": "cql"})
+    write_map(run, 0, 1, ["bonus", "sigma"])
+    write_map(run, 100, 3, ["bonus"])
+    report = o2o.read_report("runs")
+    figure = report.figure("maps-pointmaze-umaze-cql")
+    assert [axes.get_ylabel() for axes in figure.axes[4:]] == ["σ of the check", "bonus"]
+    assert figure.axes[2].images[1].get_clim() == (1, 6)
+    assert "β" not in figure.get_suptitle() and not report.warnings
+
+
 def test_users_text_stays_text():
     write_run("runs/a", changes={"algo.name": NASTY, "task.name": NASTY})
     report = o2o.write_report("runs", "out")

@@ -7,11 +7,11 @@ import hydra
 import pytest
 
 import o2o
-from o2o.settings.files import CONFIG_DIR
-from o2o.cli.defaults import compose_shipped
 from o2o.report import formats
+from o2o.settings.compose import _cached
+from o2o.settings.files import CONFIG_DIR
 from tests.report_runs import DEFAULT, write_run
-from tests.support import ALGORITHMS, ROOT
+from tests.support import ALGORITHMS, ROOT, TINY, online_only
 
 CALQL, CQL = {"algo.name": "calql"}, {"algo.name": "cql"}
 WEAK, ANT = {"task.change.actuators": 0.5}, {"task.name": "antmaze-umaze"}
@@ -94,26 +94,38 @@ def test_a_task_that_leaves_its_defaults_is_spelt_out_when_alone():
     assert "antmaze-umaze: collect.noise=0.9, dataset=generated, start=null." in notes(report)
 
 
-def test_an_algorithm_of_the_users_own_is_named_by_what_varies_across_tasks_too():
-    mine = {"algo.name": "mine", "algo.depth": 3}
-    report = report_of(mine | {"algo.width": 1}, mine | WEAK | {"algo.width": 2}, CQL)
-    assert set(names(report, "scores")) == {"mine width=1", "mine width=2", "cql"}
-    assert "defaults of mine are unknown" in notes(report) and "it has depth=3." in notes(report)
+def test_an_algorithm_of_the_users_own_is_named_by_its_overrides_once_its_file_is_gone():
+    Path("mine/algo").mkdir(parents=True)
+    text = "# @package _global_\ndefaults: [calql]\nalgo: {name: lower_bound, depth: 3, width: 1}\n"
+    Path("mine/algo/lower_bound.yaml").write_text(text)
+    arguments = ["--config-dir", str(Path("mine").resolve()), "algo=lower_bound"]
+    write_run("runs/a", arguments=arguments)
+    write_run("runs/b", changes=WEAK | {"algo.width": 2}, arguments=arguments)
+    shutil.rmtree("mine")
+    assert names(report_of(CQL), "scores") == ["cql", "lower_bound", "lower_bound width=2"]
+
+
+def test_an_old_run_of_the_users_own_algorithm_is_held_against_calql():
+    report = report_of({"algo.name": "mine", "algo.depth": 3}, arguments=["algo=calql"], old=True)
+    assert names(report) == ["mine depth=3"]
 
 
 def test_a_format_1_run_is_named_by_how_it_differs_from_todays_defaults():
     assert names(o2o.read_report(ROOT / "tests/stored/run-v1")) == ["o2o beta=50 optimism=compounding"]
 
 
-def test_the_arms_of_a_study_keep_short_names_across_budgets_and_without_their_sources():
+@pytest.mark.parametrize("old", [False, True])
+def test_the_arms_of_a_study_keep_short_names_across_budgets(old):
     arms = {"o2o": {}, "o2o beta=0": {"algo.beta": 0}, "cql": CQL, "iql": {"algo.name": "iql"}}
     borrowed = [arm | {"init_from": "gone", "offline.steps": DEFAULT} for arm in arms.values()]
     tasks = [{"online.steps": 8000}, WEAK | {"online.steps": 8000}, ANT | {"online.steps": DEFAULT}]
-    report = report_of(*(arm | task for task in tasks for arm in [*borrowed, {"algo.name": "disc_golf"}]))
+    report = report_of(
+        *(arm | task for task in tasks for arm in [*borrowed, {"algo.name": "disc_golf"}]), old=old
+    )
     assert names(report, "iqm") == [*arms, "disc_golf"] and names(report) == 3 * [*arms, "disc_golf"]
     assert "online.steps=18000, eval.every=100, eval.episodes=50 on antmaze-umaze." in notes(report, "iqm")
     assert "online.steps=18000/8000 " in report.tables["iqm"].rows[0].protocol
-    assert "(init_from). Their folders were not found" in notes(report, "iqm")
+    assert ("started from gone. Nothing more was recorded" in notes(report, "iqm")) == old
 
 
 def test_a_budget_chosen_for_one_method_on_one_task_is_not_merged():
@@ -146,14 +158,18 @@ def test_a_borrowed_pretraining_is_named_by_how_it_differs_from_the_runs_own():
     assert report.tables["results"].notes[-1] == "All pretraining was taken from other runs (init_from)."
 
 
-def test_a_source_is_found_from_any_folder_and_another_run_of_its_name_is_not_taken_for_it():
-    write_run("work/pre", changes=CALQL)
-    write_run("work/runs/a", changes=CQL | {"init_from": "pre"})
-    write_run("pre", changes={"algo.name": "iql"}, seed=1)
-    assert names(o2o.read_report("work/runs")) == ["cql pretraining=calql"]
-    shutil.rmtree("work/pre")
-    report = o2o.read_report("work/runs")
-    assert names(report) == ["cql"] and "not found" in notes(report)
+@pytest.mark.parametrize(("old", "name"), [(False, "cql pretraining=calql"), (True, "cql")])
+def test_another_run_in_the_place_of_the_source_changes_no_name(old, name):
+    write_run("pre", changes=CALQL)
+    write_run("runs/a", changes=CQL | {"init_from": "pre"}, old=old)
+    shutil.rmtree("pre")
+    write_run("pre", changes={"algo.name": "iql"})
+    assert names(o2o.read_report("runs")) == [name]
+
+
+def test_a_run_that_really_borrowed_is_named_by_its_source(finished_run):
+    o2o.train(*online_only(TINY), "algo=cql", f"init_from={finished_run}", "run_dir=runs/a")
+    assert names(o2o.read_report(["runs", finished_run])) == ["o2o", "cql pretraining=calql"]
 
 
 def test_borrowed_and_own_pretraining_are_not_pooled_across_tasks():
@@ -172,8 +188,8 @@ def test_the_value_of_auto_is_given():
 
 
 def test_a_report_can_be_read_inside_a_program_that_uses_hydra():
-    write_run(Path("runs/a"), changes={"task.name": "antmaze-large-play"})
-    compose_shipped.cache_clear()
+    write_run(Path("runs/a"), changes={"task.name": "antmaze-large-play"}, old=True)
+    _cached.cache_clear()
     with hydra.initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
         assert names(o2o.read_report("runs")) == ["o2o"]
         assert hydra.compose("eval").checkpoint == "latest"

@@ -8,26 +8,28 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from o2o.report.runs import Run
-from o2o.report.settings import Settings, differing
+from o2o.report.settings import PROTOCOL, UNSET, Settings, differing, task_and_method
 
 Item = TypeVar("Item")
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(eq=False)
 class Group:
     settings: Settings
+    overrides: Settings
+    defaults: Settings  # the values that those replaced
     runs: list[Run]  # finished, one for each seed
     unfinished: list[Run]
-    # Set by `find_overrides`.
-    defaults: Settings = field(default_factory=dict)
-    has_known_defaults: bool = True
-    overrides: Settings = field(default_factory=dict)  # the settings that differ from their defaults
-    particular: set[str] = field(default_factory=set)  # those of them that not every algorithm has
     # Set by `name_groups`.
     label: str = ""  # unique within the task
     method: str = ""  # shared with the like groups of other tasks
     varied: list[str] = field(default_factory=list)  # the settings that were swept for this algorithm
     named: Settings = field(default_factory=dict)  # those that its label shows
+
+    def value(self, key: str) -> str:
+        """A phase without a value of its own has the shared one."""
+        shared = re.sub(r"^algo\.(offline|online)\.", "algo.", key)
+        return self.settings.get(key, self.settings.get(shared, self.overrides.get(key, UNSET)))
 
     @property
     def algorithm(self) -> str:
@@ -38,24 +40,26 @@ class Group:
         return self.settings["online.steps"] != "0"
 
     @property
+    def protocol(self) -> Settings:
+        """To pretrain or not is the algorithm's own choice, and no part of it."""
+        protocol = {key: self.settings[key] for key in PROTOCOL if key in self.settings}
+        return {key: value for key, value in protocol.items() if (key, value) != ("offline.steps", "0")}
+
+    @property
     def shares_pretraining(self) -> bool:
-        return len({run.pretraining_seed for run in self.runs}) < len(self.runs)
+        return len({pretraining for _, pretraining in (run.seeds for run in self.runs)}) < len(self.runs)
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(eq=False)
 class Task:
     settings: Settings
+    overrides: Settings
     dataset: str
     fingerprint: str | None
     has_success: bool
     groups: list[Group]
-    overrides: Settings = field(default_factory=dict)  # set by `find_overrides`
     label: str = ""  # set by `name_tasks`
     protocol: Settings = field(default_factory=dict)  # that of most groups; set by `set_protocols`
-
-    @property
-    def score_is(self) -> str:
-        return "success" if self.has_success else "return"
 
     def closest_of(self, algorithm: str, to: Group) -> Group | None:
         """The finished group of `algorithm` with the fewest settings that differ from those of `to`."""
@@ -75,34 +79,29 @@ def partition(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[li
     return list(parts.values())
 
 
+def joined(groups: Sequence[Group], keys: Iterable[str]) -> Settings:
+    """With a slash between values that differ."""
+    return {key: "/".join(dict.fromkeys(group.value(key) for group in groups)) for key in keys}
+
+
 def natural_order(text: str) -> tuple[int, float, str]:
     """Numbers by size, and then words."""
     return (0, float(text), "") if re.fullmatch(r"-?(\d+\.?\d*(e[-+]?\d+)?|inf)", text) else (1, 0.0, text)
 
 
-def group_runs(runs: Sequence[Run]) -> tuple[list[Task], list[str]]:
-    """The tasks, and a sentence on each run that was left out as a repeat."""
+def group_runs(runs: Sequence[Run], warnings: list[str]) -> list[Task]:
+    """Adds to `warnings` each run that was left out as a repeat."""
     finished = [run for run in runs if run.result]
     runs = finished + [_completed(run, finished) for run in runs if not run.result]
-    tasks: list[Task] = []
-    repeats: list[str] = []
-    for on_task in partition(runs, lambda run: (frozenset(run.task.items()), run.fingerprint or run.dataset)):
-        groups = [
-            _group(settings, seeds, repeats)
-            for alike in partition(on_task, lambda run: (frozenset(run.method.items()), not run.init_from))
-            for settings, seeds in _by_source(alike)
-        ]
-        first = on_task[0]
-        tasks.append(
-            Task(
-                settings=first.task,
-                dataset=first.dataset,
-                fingerprint=first.fingerprint,
-                has_success=any("eval/success" in line for run in on_task for line in run.metrics),
-                groups=groups,
-            )
-        )
-    return sorted(tasks, key=_task_order), repeats
+    by_task = partition(runs, lambda run: (frozenset(run.task.items()), run.fingerprint or run.dataset))
+    return sorted((_task(alike, warnings) for alike in by_task), key=_task_order)
+
+
+def _task(runs: list[Run], warnings: list[str]) -> Task:
+    first, overrides = runs[0], task_and_method(runs[0].origin.overrides)[0]
+    has_success = any("eval/success" in line for run in runs for line in run.metrics)
+    groups = [_group(seeds, warnings) for seeds in partition(runs, lambda run: frozenset(run.method.items()))]
+    return Task(first.task, overrides, first.dataset, first.fingerprint, has_success, groups)
 
 
 def _task_order(task: Task) -> tuple[object, ...]:
@@ -117,48 +116,19 @@ def _completed(run: Run, finished: Sequence[Run]) -> Run:
     """Fills in what an unfinished run's summary will say, from the finished run that is most like it."""
     on_same_data = [other for other in finished if (other.task, other.dataset) == (run.task, run.dataset)]
     for other in on_same_data:
-        steps = {"offline.steps": other.method.get("offline.steps")}  # borrowed ones are told at the end
-        if bool(other.init_from) == bool(run.init_from) and other.method == steps | run.method:
+        if other.method == {"offline.steps": other.method.get("offline.steps")} | run.method:
             return dataclasses.replace(run, fingerprint=other.fingerprint, method=other.method)
     return dataclasses.replace(run, fingerprint=on_same_data[0].fingerprint) if on_same_data else run
 
 
-def _by_source(alike: list[Run]) -> list[tuple[Settings, list[Run]]]:
-    """`init_from` differs by seed, so its path splits a group only where one seed has several."""
-    settings = alike[0].method
-    if not alike[0].init_from:
-        return [(settings, alike)]
-    one_seed_from_several = any(
-        len({run.init_from for run in same_seed}) > 1 and len({run.result for run in same_seed}) > 1
-        for same_seed in partition((run for run in alike if run.result), lambda run: run.seeds)
-    )
-    if not one_seed_from_several:
-        return [(settings | {"init_from": "*"}, alike)]
-    parts = partition(alike, source_pattern)
-    patterns = [source_pattern(runs[0]) for runs in parts]
-    return [
-        (settings | {"init_from": pattern if patterns.count(pattern) == 1 else str(runs[0].init_from)}, runs)
-        for pattern, runs in zip(patterns, parts, strict=True)
-    ]
-
-
-def source_pattern(run: Run) -> str:
-    """The path with a star for the seed: the number after `seed`, or else the last that equals it."""
-    path, seed = run.init_from or "", run.pretraining_seed
-    before = r".*seed\D?" if re.search(rf"seed\D?{seed}(?!\d)", path) else r".*(?<!\d)"
-    return re.sub(rf"^({before}){seed}(?!\d)", r"\1*", path)
-
-
-def _group(settings: Settings, runs: list[Run], repeats: list[str]) -> Group:
-    kept: dict[tuple[int, int], Run] = {}
-    for run in runs:
-        first = kept.setdefault(run.seeds, run)
-        if first is not run:
+def _group(runs: list[Run], warnings: list[str]) -> Group:
+    kept = []
+    for first, *repeats in sorted(partition(runs, lambda run: run.seeds), key=lambda same: same[0].seeds):
+        kept.append(first)
+        for run in repeats:
             caveat = ", though their results differ" if run.result and run.result != first.result else ""
-            repeats.append(f"Left out {run.path}: it has the settings and seed of {first.path}{caveat}.")
-    ordered = [kept[seeds] for seeds in sorted(kept)]
-    return Group(
-        settings=settings,
-        runs=[run for run in ordered if run.result],
-        unfinished=[run for run in ordered if not run.result],
-    )
+            warnings.append(f"Left out {run.path}: it has the settings and seed of {first.path}{caveat}.")
+    origin = runs[0].origin
+    overrides, defaults = task_and_method(origin.overrides)[1], task_and_method(origin.defaults)[1]
+    finished, unfinished = [run for run in kept if run.result], [run for run in kept if not run.result]
+    return Group(runs[0].method, overrides, defaults, finished, unfinished)

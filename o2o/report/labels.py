@@ -1,38 +1,38 @@
 """Short names that tell every group apart, and say where it leaves its defaults."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from o2o.report.defaults import STAND_IN
-from o2o.report.groups import Group, Task, natural_order, partition
-from o2o.report.protocols import departures, protocol_of, set_protocols
-from o2o.report.settings import PRETRAINING, PROTOCOL, UNSET, Settings, describe, differing, source_of
+from o2o.nested import flatten, is_under
+from o2o.report.groups import Group, Task, joined, natural_order, partition
+from o2o.report.protocols import choice, departures, set_protocols
+from o2o.report.settings import PHASES, PROTOCOL, Settings, describe, differing
+from o2o.runs.origin import BORROWED_FROM
+from o2o.settings.files import base_values
 
 ALGORITHM_ORDER = ("o2o", "calql", "cql", "iql", "disc_golf", "wsrl", "rlpd", "sac")
 
 
-def name_groups(tasks: Sequence[Task]) -> list[str]:
-    """Names and orders the groups. Returns what the names leave unsaid."""
+def name_groups(tasks: Sequence[Task]) -> Iterator[str]:
+    """Names and orders the groups. Yields what the names leave unsaid."""
     task_of = {group: task for task in tasks for group in task.groups}
+    if shared := _shared(list(task_of)):
+        yield f"Every run has {describe(shared, ', ')}."
     for group in task_of:
-        group.named = {k: v for k, v in group.overrides.items() if k not in PROTOCOL}
-    notes = list(_take_out_shared(list(task_of)))
-    for group in task_of:
-        if _changes_whether_it_pretrains(group):
-            group.named["offline.steps"] = group.settings["offline.steps"]
+        group.named = {k: v for k, v in group.overrides.items() if k not in PROTOCOL and k not in shared}
+        if "0" in (group.overrides.get("offline.steps"), group.defaults.get("offline.steps")):
+            group.named["offline.steps"] = group.overrides["offline.steps"]  # it changes whether it pretrains
     for family in partition(task_of, lambda group: (group.algorithm, group.fine_tunes)):
-        varied = _varied(partition(family, task_of.__getitem__))
-        notes += _unless_named(family, varied)
+        varied = list({key: None for alike in partition(family, task_of.get) for key in _varied(alike)})
         for group in family:
             group.varied = varied
-    _name_sources(task_of)
-    for task in tasks:
-        _tell_apart(task.groups)
-        task.groups.sort(key=_order)
+        yield from _unless_named(family)
+    for twins in partition(task_of, lambda group: _name(group, {})):
+        if not all("init_from" in group.settings for group in twins):  # else it only saved time
+            _add_to_names(twins, ["init_from"])
     set_protocols(tasks)
     for task in tasks:
-        task.groups.sort(key=lambda group: (_order(group)[:-1], bool(departures(group, task))))
+        _tell_apart(task)
     _label(task_of)
-    return list(dict.fromkeys(notes))
 
 
 def methods(tasks: Sequence[Task]) -> list[str]:
@@ -41,110 +41,81 @@ def methods(tasks: Sequence[Task]) -> list[str]:
     return list(dict.fromkeys(group.method for group in sorted(groups, key=_algorithm_order)))
 
 
-def _take_out_shared(groups: Sequence[Group]) -> Iterator[str]:
-    """What tells no rows apart goes in a note, unless it makes the algorithm another, as beta does."""
-
-    def take_out(members: Sequence[Group], kept: Iterable[str]) -> Settings:
-        unshared = {PRETRAINING, *kept, *differing([group.settings for group in members])}
-        shared = {k: v for group in members for k, v in group.named.items() if k not in unshared}
-        for family in partition(members, lambda group: group.algorithm):  # else it makes one like another
-            shared = {k: v for k, v in shared.items() if any(k in group.named for group in family)}
-        for group in members:
-            group.named = {k: v for k, v in group.named.items() if k not in shared}
-        return shared
-
-    if shared := take_out(groups, (key for group in groups for key in group.particular)):
-        yield f"Every run has {describe(shared, ', ')}."
-    for family in partition((g for g in groups if not g.has_known_defaults), lambda g: g.algorithm):
-        own = {key: value for key, value in take_out(family, ()).items() if not _is_wiring(key, value)}
-        unlike = f" Unlike {STAND_IN}, it has {describe(own, ', ')}." * bool(own)
-        yield f"The defaults of {family[0].algorithm} are unknown, so it is named by what varies.{unlike}"
+def _shared(groups: Sequence[Group]) -> Settings:
+    """The overrides that tell no rows apart, less an algorithm's own, such as beta, which make it another."""
+    general, families = {*flatten(base_values()), "replay.mode"}, partition(groups, lambda g: g.algorithm)
+    return {
+        key: value
+        for key, value in (item for group in groups for item in group.overrides.items())
+        if key in general and key not in PROTOCOL and all(group.value(key) == value for group in groups)
+        if all(any(key in group.overrides for group in family) for family in families)
+    }
 
 
-def _is_wiring(key: str, value: str) -> bool:
-    """Which class an agent is, and which arguments it doesn't take."""
-    return key.endswith("._target_") or (value == UNSET and source_of(key) is not None)
+def _varied(groups: Sequence[Group]) -> Iterator[str]:
+    """The settings that were swept for one algorithm on one task, without those that follow the preset."""
+    by_preset = partition(groups, lambda group: group.value("preset.name"))
+    yield from ["preset.name"] * (len(by_preset) > 1)
+    for alike in by_preset:
+        chosen = {key for group in alike for key in group.overrides} - {BORROWED_FROM}
+        keys = differing([group.settings for group in alike])
+        yield from (key for key in keys if key in chosen and len({g.value(key) for g in alike}) > 1)
 
 
-def _changes_whether_it_pretrains(group: Group) -> bool:
-    steps = group.settings.get("offline.steps")
-    return steps is not None and (steps == "0") != (group.defaults["offline.steps"] == "0")
-
-
-def _varied(by_task: list[list[Group]]) -> list[str]:
-    """The settings that were swept for one algorithm on one task, without those that follow."""
-    varied: dict[str, None] = {}
-    for groups in by_task:
-        by_preset = partition(groups, lambda group: group.settings.get("preset.name"))
-        varied |= {"preset.name": None} if len(by_preset) > 1 else {}
-        for alike in by_preset:
-            chosen = {key for group in alike for key in group.overrides} - {PRETRAINING}
-            varied |= dict.fromkeys(key for key in differing([g.settings for g in alike]) if key in chosen)
-    return list(varied)
-
-
-def _unless_named(family: Sequence[Group], varied: Sequence[str]) -> list[str]:
+def _unless_named(family: Sequence[Group]) -> Iterator[str]:
     usual = {
         key: " or ".join(dict.fromkeys(values))
-        for key in varied
-        if key not in PROTOCOL and not source_of(key)
+        for key in family[0].varied
+        if key not in PROTOCOL and not is_under(key, PHASES)
         if (values := [g.settings[key] for g in family if key in g.settings and key not in g.named])
     }
-    return [f"Unless named, {family[0].algorithm} has {describe(usual, ', ')}."] if usual else []
+    if usual:
+        yield f"Unless named, {family[0].algorithm} has {describe(usual, ', ')}."
 
 
-def _twins(groups: Iterable[Group]) -> list[list[Group]]:
-    return partition(groups, lambda g: (g.algorithm, g.fine_tunes, frozenset(g.named.items())))
+def _add_to_names(groups: Sequence[Group], keys: Sequence[str]) -> None:
+    for group in groups:
+        group.named |= {key: group.settings[key] for key in keys if key in group.settings}
 
 
-def _name_sources(groups: Iterable[Group]) -> None:
-    """`init_from` is mostly a way to save time, so it is named only where nothing else differs."""
-    for twins in _twins(groups):
-        some_pretrain = any("init_from" not in group.settings for group in twins)
-        for group in twins:
-            if (source := group.settings.get("init_from")) and (some_pretrain or source != "*"):
-                group.named["init_from"] = source
+def _tell_apart(task: Task) -> None:
+    """Groups with the same overrides may differ still: in their source, or in the defaults of their day."""
+    for _ in task.groups:  # again, since a longer name may be that of a third group
+        by_name = partition(task.groups, lambda group: _name(group, departures(group, task)))
+        if len(by_name) == len(task.groups):
+            break
+        for twins in by_name:
+            _add_to_names(twins, differing([group.settings for group in twins]))
 
+    def order(group: Group) -> tuple[object, ...]:
+        parts = (group.named, departures(group, task))
+        values = [[(key, natural_order(value)) for key, value in part.items()] for part in parts]
+        return _algorithm_order(group), not group.fine_tunes, values
 
-def _tell_apart(groups: Sequence[Group]) -> None:
-    """The last resort, for groups whose differences all seemed to follow from something else."""
-    for twins in _twins(groups):
-        for alike in partition(twins, lambda group: frozenset(protocol_of(group).items())):
-            keys = differing([group.settings for group in alike])
-            for group in alike:
-                group.named |= {key: group.settings.get(key, UNSET) for key in keys}
+    task.groups.sort(key=order)
 
 
 def _algorithm_order(group: Group) -> tuple[int, str]:
-    known = group.algorithm in ALGORITHM_ORDER
-    return ALGORITHM_ORDER.index(group.algorithm) if known else len(ALGORITHM_ORDER), group.algorithm
+    return (*ALGORITHM_ORDER, group.algorithm).index(group.algorithm), group.algorithm
 
 
-def _order(group: Group) -> tuple[object, ...]:
-    named, protocol = (
-        [(key, natural_order(value)) for key, value in settings.items()]
-        for settings in (group.named, protocol_of(group))
-    )
-    return _algorithm_order(group), not group.fine_tunes, named, protocol
+def _name(group: Group, protocol: Settings, mark_offline: bool = True) -> str:
+    remarks = ["offline only" * (mark_offline and not group.fine_tunes), describe(protocol, ", ")]
+    brackets = f"({', '.join(filter(None, remarks))})" if any(remarks) else ""
+    return " ".join(filter(None, [group.algorithm, describe(group.named), brackets]))
 
 
 def _label(task_of: dict[Group, Task]) -> None:
+    """An algorithm's default budget splits nothing, though it be usual on one task and not on the next."""
     some_fine_tune = any(group.fine_tunes for group in task_of)
     departing = {group: departures(group, task) for group, task in task_of.items()}
-
-    def name(group: Group, protocol: Settings) -> str:
-        remarks = ["offline only" * (some_fine_tune and not group.fine_tunes), describe(protocol, ", ")]
-        brackets = f"({', '.join(filter(None, remarks))})" if any(remarks) else ""
-        return " ".join(filter(None, [group.algorithm, describe(group.named), brackets]))
-
-    def chosen(group: Group) -> Settings:
-        return {k: v for k, v in departing[group].items() if k in group.overrides or k == "preset.name"}
-
-    # An algorithm's default budget may be the usual one on one task and not on the next.
-    for across_tasks in partition(task_of, lambda group: name(group, chosen(group))):
-        keys = [key for key in PROTOCOL if any(key in departing[group] for group in across_tasks)]
-        by_task = {k: "/".join(dict.fromkeys(g.settings.get(k, UNSET) for g in across_tasks)) for k in keys}
-        alike = all(k not in g.overrides or k in chosen(g) for g in across_tasks for k in keys)
-        for group in across_tasks:
-            group.label = name(group, departing[group])
-            group.method = name(group, by_task) if alike else group.label
+    for alike in partition(
+        task_of, lambda g: _name(g, {k: v for k, v in departing[g].items() if choice(g, k)})
+    ):
+        keys = [key for key in PROTOCOL if any(key in departing[group] for group in alike)]
+        is_one_method = len(partition(alike, task_of.get)) == len(alike) and all(
+            key not in group.overrides or key in departing[group] for group in alike for key in keys
+        )
+        for group in alike:
+            group.label = _name(group, departing[group], some_fine_tune)
+            group.method = _name(group, joined(alike, keys), some_fine_tune) if is_one_method else group.label

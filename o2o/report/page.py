@@ -1,7 +1,6 @@
 """The report as one web page, which needs no other file."""
 
 import base64
-from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -19,11 +18,7 @@ def _shown(value: Any) -> Any:
 
 
 def as_page(
-    *,
-    tasks: Sequence[Task],
-    tables: Sequence[Table],
-    figures: Sequence[tuple[Plot, bytes]],
-    warnings: Sequence[str],
+    tasks: list[Task], tables: list[Table], figures: list[tuple[Plot, bytes]], warnings: list[str]
 ) -> str:
     """`figures` are the plots, each with its PNG."""
     environment = jinja2.Environment(

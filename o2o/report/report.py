@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from o2o.errors import check_choice
 from o2o.report import formats
-from o2o.report.defaults import DefaultsOf, find_overrides
 from o2o.report.groups import Task, group_runs
 from o2o.report.labels import name_groups
 from o2o.report.output import check_free, replace_report
@@ -42,9 +41,11 @@ class Report:
 
     @cached_property
     def plots(self) -> dict[str, "Plot"]:
-        from o2o.report.figures import plan_plots  # late, so that tables don't wait for matplotlib
+        """Adds to the warnings the maps that can't be read."""
+        from o2o.report.figures import curves, maps, plot, sensitivity  # late, so that tables don't wait
 
-        return {plot.name: plot for plot in plan_plots(self.tasks, self.warnings)}
+        plots = [*curves.curve_plots(self.tasks), *sensitivity.sensitivity_plots(self.tasks)]
+        return plot.by_file_name([*plots, *maps.map_plots(self.tasks, self.warnings)])
 
     def figure(self, name: str) -> "Figure":
         check_choice("The figure's name", name, list(self.plots))
@@ -73,28 +74,19 @@ class Report:
                 texts[f"{name}.csv"] = formats.as_csv([formats.as_record(row) for row in table.rows])
         check_free(out, [PAGE, *texts])  # before the slow part
 
-        images = {
-            f"{name}.{kind}": image
-            for name, plot in self.plots.items()
-            for kind, image in plot.render().items()
-        }
-        texts[PAGE] = as_page(
-            tasks=self.tasks,
-            tables=list(self.tables.values()),
-            figures=[(plot, images[f"{name}.png"]) for name, plot in self.plots.items()],
-            warnings=self.warnings,
-        )
+        renders = {name: plot.render() for name, plot in self.plots.items()}
+        figures = [(plot, renders[name]["png"]) for name, plot in self.plots.items()]
+        texts[PAGE] = as_page(self.tasks, list(self.tables.values()), figures, self.warnings)
+        images = {f"{name}.{kind}": image for name, each in renders.items() for kind, image in each.items()}
         replace_report(out, images | {name: text.encode() for name, text in texts.items()})
         return out / PAGE
 
 
-def make_report(dirs: Folders, defaults_of: DefaultsOf) -> Report:
+def make_report(dirs: Folders) -> Report:
     """Reads the runs under `dirs`, and writes nothing."""
     folders = [Path(folder).expanduser() for folder in ([dirs] if isinstance(dirs, str | Path) else dirs)]
-    runs, unreadable = find_runs(folders)
-    tasks, repeats = group_runs(runs)
-    find_overrides(tasks, defaults_of)
-    notes = [*name_groups(tasks), *name_tasks(tasks)]
-    notes += [*borrowed_pretrainings(tasks), *derived_values(tasks)]
-    tables = {table.name: table for table in make_tables(tasks, notes)}
-    return Report(tasks, tables, [*unreadable, *repeats, *cautions(tasks)])
+    warnings: list[str] = []
+    tasks = group_runs(find_runs(folders, warnings), warnings)
+    notes = [*name_groups(tasks), *name_tasks(tasks), *borrowed_pretrainings(tasks), *derived_values(tasks)]
+    tables = {table.name: table for table in make_tables(tasks, list(dict.fromkeys(notes)))}
+    return Report(tasks, tables, [*warnings, *cautions(tasks)])

@@ -3,15 +3,20 @@
 import json
 import math
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from o2o.errors import O2OError
-from o2o.report.settings import Settings, comparable
-from o2o.report.sources import find_source, with_source
+from o2o.nested import flatten, is_under
+from o2o.report.settings import PHASES, Settings, task_and_method
+from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
+from o2o.runs.origin import INCIDENTAL, Origin, Pretraining, as_trained
+
+RECORDED_SOURCE = "*"  # in place of an `init_from` path, where the settings say how that run pretrained
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,27 +30,27 @@ class Result:
     length: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass
 class Run:
     path: Path
     seed: int
-    pretraining_seed: int  # the run's own seed, unless it took another run's pretraining
     init_from: str | None
-    has_source: bool  # that run's folder was found, and `method` holds its offline settings
     task: Settings
     method: Settings
+    origin: Origin
     dataset: str
     metrics: list[dict[str, Any]]
     # The rest is known once the run has finished.
     result: Result | None = None
     fingerprint: str | None = None
     problems: tuple[str, ...] = ()
-    versions: dict[str, str] | None = None
+    versions: dict[str, str] = field(default_factory=dict)
     derived: dict[str, float] = field(default_factory=dict)  # what each `auto` came to
 
     @property
     def seeds(self) -> tuple[int, int]:
-        return self.seed, self.pretraining_seed
+        """Its own and its pretraining's, which differ only where it took another run's."""
+        return self.seed, self.origin.pretraining.seed if self.origin.pretraining else self.seed
 
     def curve(self, phase: str, metric: str) -> dict[int, float]:
         """By step. Fine-tuning's evaluations start with the last one of pretraining."""
@@ -57,14 +62,11 @@ class Run:
         return points
 
 
-def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[str]]:
-    """The runs under `folders`, and a sentence on each that couldn't be read."""
-    for folder in folders:
-        if not folder.is_dir():
-            raise O2OError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
+def find_runs(folders: Sequence[Path], skipped: list[str]) -> list[Run]:
+    """The runs under `folders`. Adds to `skipped` a sentence on each that couldn't be read."""
     runs: list[Run] = []
-    skipped: list[str] = []
-    for path in _candidates(folders, skipped):
+    seen: set[Path] = set()
+    for path in [path for folder in folders for path in _candidates(readable(folder), seen, skipped)]:
         try:
             if run := _read(path):
                 runs.append(run)
@@ -77,66 +79,65 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[str]]:
     if not runs:
         where = ", ".join(map(str, folders))
         raise O2OError(" ".join([f"Found no run of o2o train to report in {where}.", *skipped[:3]]))
-    return runs, skipped
+    return runs
 
 
-def _candidates(folders: Sequence[Path], skipped: list[str]) -> Iterator[Path]:
-    seen = set()
-
-    def unreadable(error: OSError) -> None:
-        skipped.append(f"Left out {error.filename}: {error.strerror}.")
-
-    for folder in folders:
-        for name, children, files in os.walk(folder, onerror=unreadable, followlinks=True):
-            path = Path(name)
-            if path.resolve() in seen:
-                children.clear()
-                continue
-            seen.add(path.resolve())
-            children[:] = sorted(child for child in children if not child.startswith("."))
-            if "config.yaml" in files or {"metrics.jsonl", "summary.json"} <= set(files):
-                yield path
+def _candidates(folder: Path, seen: set[Path], skipped: list[str]) -> Iterator[Path]:
+    if not folder.is_dir():
+        raise O2OError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
+    if (place := Path(str(folder)).resolve()) in seen:
+        return
+    seen.add(place)
+    try:
+        names = {entry.name for entry in folder.iterdir()}
+        if "config.yaml" in names or {"metrics.jsonl", "summary.json"} <= names:
+            yield folder
+        for name in sorted(names):
+            if not name.startswith(".") and (folder / name).is_dir():
+                yield from _candidates(folder / name, seen, skipped)
+    except OSError as error:
+        skipped.append(f"Left out {folder}: {error.strerror}.")
 
 
 def _read(path: Path) -> Run | None:
     if not (path / "metrics.jsonl").exists() and b"format_version" not in (path / "config.yaml").read_bytes():
         return None  # the output of `o2o study`, or of another program
     folder = RunFolder(path)
-    config = folder.settings()
-    if "study" in config:
-        return None
+    config, origin = folder.settings(), folder.origin()
     summary = folder.summary()  # before the metrics, which are then complete if it exists
     metrics = _read_metrics(path / "metrics.jsonl", finished=summary is not None)
-    task, method = comparable(config)
+    task, method = _comparable(config, origin.pretraining)
+    seed, init_from, dataset = int(config["seed"]), config["init_from"], str(config["task"]["dataset"])
+    run = Run(path, seed, init_from, task, method, origin, dataset, metrics)
+    if summary is not None:
+        run.result, run.fingerprint = _result(summary, metrics), str(summary["dataset"]["fingerprint"])
+        run.problems = tuple(map(str, summary["dataset"].get("problems") or ()))
+        run.versions = {str(name): str(version) for name, version in summary.get("versions", {}).items()}
+        run.derived = {str(name): float(value) for name, value in summary.get("derived", {}).items()}
+    return run
+
+
+def _comparable(config: dict[str, Any], pretraining: Pretraining | None) -> tuple[Settings, Settings]:
+    """Of the task and of the method. Null counts as absent, unless it replaces a value for one phase."""
+    values = flatten(as_trained(config, pretraining))
+    values = {k: v for k, v in values.items() if not is_under(k, [*INCIDENTAL, "task.dataset"])}
+    values = {k: v for k, v in values.items() if not (is_under(k, ["task.change"]) and v in ([], 1))}
+    task, method = task_and_method({k: v for k, v in values.items() if v is not None or is_under(k, PHASES)})
     if missing := {"task.name", "algo.name", "offline.steps", "online.steps"} - (task | method).keys():
         raise KeyError(min(missing))
-    pretraining = (summary and summary["pretraining"]) or {}
-    source = None
-    if init_from := config.get("init_from"):
-        if source := find_source(path, str(init_from), summary):
-            method = with_source(method, source)
-        del method["offline.steps"]  # the other run's, which only the summary tells
-        method |= {"offline.steps": str(pretraining["steps"])} if pretraining else {}
-    facts: dict[str, Any] = {"dataset": str(config["task"].get("dataset"))}
-    if summary is not None:
-        facts |= {
-            "result": _result(summary, metrics),
-            "fingerprint": str(summary["dataset"]["fingerprint"]),
-            "problems": tuple(map(str, summary["dataset"].get("problems") or ())),
-            "versions": {str(name): str(version) for name, version in summary.get("versions", {}).items()},
-            "derived": {str(name): float(value) for name, value in summary.get("derived", {}).items()},
-        }
-    return Run(
-        path=path,
-        seed=int(config["seed"]),
-        pretraining_seed=int(pretraining.get("seed", config["seed"])),
-        init_from=str(init_from) if init_from else None,
-        has_source=bool(source),
-        task=task,
-        method=method,
-        metrics=metrics,
-        **facts,
-    )
+    if path := config["init_from"]:
+        pattern = _any_seed(str(path), pretraining.seed if pretraining else config["seed"])
+        method["init_from"] = RECORDED_SOURCE if pretraining and pretraining.agent else pattern
+        if pretraining is None:
+            del method["offline.steps"]  # before format 4, only the summary tells the other run's
+    return task, method
+
+
+def _any_seed(path: str, seed: int) -> str:
+    """The path with a star for the seed: the number after `seed`, or else the last that equals it."""
+    before = r".*seed\D?" if re.search(rf"seed\D?{seed}(?!\d)", path) else r".*(?<!\d)"
+    pattern = re.sub(rf"^({before}){seed}(?!\d)", r"\1*", path)
+    return f"./{pattern}" if pattern == RECORDED_SOURCE else pattern
 
 
 def _read_metrics(path: Path, *, finished: bool) -> list[dict[str, Any]]:

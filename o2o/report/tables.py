@@ -9,17 +9,7 @@ from o2o.report.groups import Task
 from o2o.report.intervals import Estimate
 from o2o.report.labels import methods
 from o2o.report.provenance import differences_across_tasks
-from o2o.report.rows import (
-    BASELINE,
-    MEASURES,
-    PRETRAINED,
-    Row,
-    aggregate_rows,
-    gain_rows,
-    on_one_scale,
-    paired_rows,
-    result_row,
-)
+from o2o.report.rows import BASELINE, MEASURES, PRETRAINED, Row, gain_rows, iqm_rows, paired_rows, result_row
 from o2o.report.settings import describe
 
 MISSING, TIED, DEPENDENT, UNEQUAL = "–", "†", "‡", "§"
@@ -37,7 +27,7 @@ class Section:
     lines: list[list[str]]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Table:
     name: str  # of its files
     title: str
@@ -57,73 +47,53 @@ def make_tables(tasks: Sequence[Task], notes: Sequence[str]) -> list[Table]:
 
 
 def _results(tasks: Sequence[Task]) -> Table:
-    by_task = {task: [result_row(task, group) for group in task.groups] for task in tasks}
-    rows = [row for each in by_task.values() for row in each]
-    notes = ["Mean ± 95% interval over seeds (Student's t)." if any(row.seeds > 1 for row in rows) else ""]
-    notes += ["One seed gives no interval." if any(row.seeds == 1 for row in rows) else ""]
-    notes += ["Unfinished runs count in no number." if any(row.unfinished for row in rows) else ""]
-    return Table(
-        name="results",
-        title="Offline to online",
-        columns=["method", "seeds", "offline", "→ final", "regret", "offline length", "→ final"],
-        sections=[_section(task, each, MEASURES) for task, each in by_task.items()],
-        notes=[" ".join(filter(None, notes))],
-        rows=rows,
-    )
+    rows = [result_row(task, group) for task in tasks for group in task.groups]
+    columns = ["method", "seeds", "offline", "→ final", "regret", "offline length", "→ final"]
+    notes = ["Mean ± 95% interval over seeds (Student's t)."] * any(row.seeds > 1 for row in rows)
+    notes += ["One seed gives no interval."] * any(row.seeds == 1 for row in rows)
+    notes += ["Unfinished runs count in no number."] * any(row.unfinished for row in rows)
+    return Table("results", "Offline to online", columns, _sections(tasks, rows), [" ".join(notes)], rows)
 
 
 def _paired(tasks: Sequence[Task]) -> Table:
-    by_task = {task: rows for task in tasks if (rows := list(paired_rows(task)))}
+    rows = [row for task in tasks for row in paired_rows(task)]
     measures = ("offline", "final", "regret", "length")
-    return Table(
-        name="paired",
-        title=f"Differences from {BASELINE}",
-        columns=["method", "pairs", "Δ offline", "Δ final", "Δ regret", "Δ length"],
-        sections=[_section(task, rows, measures) for task, rows in by_task.items()],
-        notes=[
-            f"Mean ± 95% interval (Student's t) of the method less {BASELINE} on the same seed, with no "
-            "correction for the number of comparisons. Regrets are compared only over the same steps.",
-            *(
-                f"{UNEQUAL} The budgets differ on {row.task}: {row.method} has {row.unequal_budget}."
-                for rows in by_task.values()
-                for row in rows
-                if row.unequal_budget
-            ),
-        ],
-        rows=[row for rows in by_task.values() for row in rows],
-    )
+    columns = ["method", "pairs", *(f"Δ {measure}" for measure in measures)]
+    notes = [
+        f"Mean ± 95% interval (Student's t) of the method less {BASELINE} on the same seed, with no "
+        "correction for the number of comparisons. Regrets are compared only over the same steps."
+    ]
+    for row in rows:
+        if budget := row.unequal_budget:
+            notes.append(f"{UNEQUAL} The budgets differ on {row.task}: {row.method} has {budget}.")
+    sections = _sections(tasks, rows, measures)
+    return Table("paired", f"Differences from {BASELINE}", columns, sections, notes, rows)
 
 
 def _gains(tasks: Sequence[Task]) -> Table:
     """With one seed, the first table says as much."""
-    by_task = {task: list(gain_rows(task)) for task in tasks}
-    by_task = {task: rows for task, rows in by_task.items() if any(row.seeds > 1 for row in rows)}
-    return Table(
-        name="gains",
-        title="What fine-tuning added",
-        columns=["method", "seeds", "Δ score", "Δ length"],
-        sections=[_section(task, rows, ("final", "length")) for task, rows in by_task.items()],
-        notes=["Mean ± 95% interval (Student's t) of each run's final evaluation less its offline one."],
-        rows=[row for rows in by_task.values() for row in rows],
+    by_task = [list(gain_rows(task)) for task in tasks]
+    rows = [row for each in by_task if any(row.seeds > 1 for row in each) for row in each]
+    columns, sections = (
+        ["method", "seeds", "Δ score", "Δ length"],
+        _sections(tasks, rows, ("final", "length")),
     )
+    notes = ["Mean ± 95% interval (Student's t) of each run's final evaluation less its offline one."]
+    return Table("gains", "What fine-tuning added", columns, sections, notes, rows)
 
 
 def _aggregate(tasks: Sequence[Task]) -> Table:
-    rows = list(aggregate_rows(tasks))
-    scored = on_one_scale(tasks)
+    """Returns differ in scale from task to task, so only success is pooled."""
+    scored = [task for task in tasks if task.has_success and any(group.runs for group in task.groups)]
+    rows = list(iqm_rows(scored))
     notes = ["Interquartile mean ± 95% interval (a jackknife over seeds, with Student's t)."]
     notes += differences_across_tasks(scored)
     if absent := [method for method in methods(scored) if method not in {row.method for row in rows}]:
         notes.append(f"Left out for lack of a task: {'; '.join(absent)}.")
-    lines = [[row.method, _seeds(row), *(_cell(row, m) for m in MEASURES[:3])] for row in rows]
-    return Table(
-        name="iqm",
-        title="Across tasks",
-        columns=["method", "fewest seeds", "offline", "→ final", "regret"],
-        sections=[Section(rows[0].task, "; ".join(task.label for task in scored), lines)] if rows else [],
-        notes=notes,
-        rows=rows,
-    )
+    lines = [_line(row, MEASURES[:3]) for row in rows]
+    sections = [Section(rows[0].task, "; ".join(task.label for task in scored), lines)] if rows else []
+    columns = ["method", "fewest seeds", "offline", "→ final", "regret"]
+    return Table("iqm", "Across tasks", columns, sections, notes, rows)
 
 
 def _overviews(tasks: Sequence[Task]) -> Iterator[Table]:
@@ -144,6 +114,8 @@ def _overviews(tasks: Sequence[Task]) -> Iterator[Table]:
         remark = f" ({_seeds(row)})" if (method, task) in unusual else DEPENDENT * row.shares_pretraining
         return offline + _cell(row, measure) + remark
 
+    columns = ["method", *(task.label + " (return)" * (not task.has_success) for task in tasks)]
+    notes = [f"Mean ± 95% interval (Student's t). Seeds: {seeds}.", *differences_across_tasks(tasks)]
     for name, title, before, measure in (
         ("scores", "Offline → final score", "offline", "final"),
         ("regrets", "Regret", "", "regret"),
@@ -151,27 +123,22 @@ def _overviews(tasks: Sequence[Task]) -> Iterator[Table]:
     ):
         if len(tasks) > 1 and any(getattr(row, measure) for row in rows.values()):
             lines = [[m, *(cell(m, task, before, measure) for task in tasks)] for m in methods(tasks)]
-            yield Table(
-                name=name,
-                title=f"{title} by task",
-                columns=["method", *(task.label + " (return)" * (not task.has_success) for task in tasks)],
-                sections=[Section("", "", lines)],
-                notes=[
-                    f"Mean ± 95% interval (Student's t). Seeds: {seeds}.",
-                    *differences_across_tasks(tasks),
-                ],
-            )
+            yield Table(name, f"{title} by task", columns, [Section("", "", lines)], list(notes))
 
 
-def _section(task: Task, rows: Sequence[Row], measures: Sequence[str]) -> Section:
-    def name(row: Row) -> str:
-        return (
-            row.method if row.baseline in (None, BASELINE, PRETRAINED) else f"{row.method} vs {row.baseline}"
-        )
+def _sections(tasks: Sequence[Task], rows: list[Row], measures: Sequence[str] = MEASURES) -> list[Section]:
+    sections = []
+    for task in tasks:
+        own = [row for row in rows if row.task == task.label]
+        score = ("success in %; " if task.has_success else "return; ") * any(row.seeds for row in own)
+        lines = [_line(row, measures) for row in own]
+        sections.append(Section(task.label, score + describe(task.protocol, ", "), lines))
+    return [section for section in sections if section.lines]
 
-    score = ("success in %; " if task.has_success else "return; ") * any(row.seeds for row in rows)
-    lines = [[name(row), _seeds(row), *(_cell(row, measure) for measure in measures)] for row in rows]
-    return Section(task.label, score + describe(task.protocol, ", "), lines)
+
+def _line(row: Row, measures: Sequence[str]) -> list[str]:
+    name = row.method if row.baseline in (None, BASELINE, PRETRAINED) else f"{row.method} vs {row.baseline}"
+    return [name, _seeds(row), *(_cell(row, measure) for measure in measures)]
 
 
 def _seeds(row: Row) -> str:

@@ -4,33 +4,37 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from o2o.report.groups import Task, partition
-from o2o.report.settings import Settings, describe, differing, is_under
+from o2o.report.settings import Settings, describe, differing
 
 LONGEST_VALUE = 16  # characters; a longer list of cells is only counted
-# A reader must hear of these even where all the runs share them.
-CHANGES = ("task.change", "task.collect.cells", "task.max_episode_steps")
+VARIANTS = {
+    "task.collect.cells": "limited coverage",
+    "task.change.open": "changed walls",
+    "task.change.close": "changed walls",
+    "task.change.actuators": "actuators ×{}",
+}
 
 
-def name_tasks(tasks: Sequence[Task]) -> list[str]:
-    """Gives each task a label of its own. Returns what the labels leave unsaid."""
-    notes = []
+def name_tasks(tasks: Sequence[Task]) -> Iterator[str]:
+    """Gives each task a label of its own. Yields what the labels leave unsaid."""
     for variants in partition(tasks, _plain_name):
         for task in variants:
-            task.label = ", ".join([_plain_name(task), *_variant_words(_given(task))])
+            words = (
+                word.format(task.settings[key]) for key, word in VARIANTS.items() if key in task.settings
+            )
+            task.label = ", ".join([_plain_name(task), *dict.fromkeys(words)])
         for alike in partition(variants, lambda task: task.label):
             _tell_apart(alike)
         varied = differing([task.settings for task in variants])
         for task in variants:
             unsaid = {
-                key: _counted(value)
-                for key, value in (_given(task) | _overrides(task)).items()
-                if (key in varied or key in task.overrides or is_under(key, CHANGES))
-                and key != "task.change.actuators"
-                and (key, value) != ("task.env_id", _plain_name(task))
-                and describe({key: _counted(value)}) not in task.label
+                key: value
+                for key, value in _brief(task.settings | task.overrides).items()
+                if key in (*varied, *task.overrides, *VARIANTS) and key != "task.change.actuators"
+                if value != _plain_name(task) and describe({key: value}) not in task.label
             }
-            notes += [f"{task.label}: {describe(unsaid, ', ')}."] if unsaid else []
-    return notes
+            if unsaid:
+                yield f"{task.label}: {describe(unsaid, ', ')}."
 
 
 def _plain_name(task: Task) -> str:
@@ -38,36 +42,18 @@ def _plain_name(task: Task) -> str:
     return task.settings.get("task.env_id", PurePath(task.dataset).name) if name == "custom" else name
 
 
-def _given(task: Task) -> Settings:
-    """Without the changes that change nothing."""
-    return {k: v for k, v in task.settings.items() if not (is_under(k, ["task.change"]) and v in ("[]", "1"))}
-
-
-def _overrides(task: Task) -> Settings:
-    """A dataset goes by its name, since its location means nothing to a reader."""
-    return {k: PurePath(v).name if k == "task.dataset" else v for k, v in task.overrides.items()}
-
-
-def _variant_words(given: Settings) -> Iterator[str]:
-    if "task.collect.cells" in given:
-        yield "limited coverage"
-    if given.keys() & {"task.change.open", "task.change.close"}:
-        yield "changed walls"
-    if factor := given.get("task.change.actuators"):
-        yield f"actuators ×{factor}"
-
-
-def _counted(value: str) -> str:
-    return (
-        f"[{value.count('[') - 1} cells]" if value.startswith("[[") and len(value) > LONGEST_VALUE else value
-    )
+def _brief(settings: Settings) -> Settings:
+    """Many cells go by their number, and a dataset by its name, since its location tells a reader nothing."""
+    long = {k: v for k, v in settings.items() if v.startswith("[[") and len(v) > LONGEST_VALUE}
+    names = {key: PurePath(value).name for key, value in settings.items() if key == "task.dataset"}
+    return settings | names | {key: f"[{value.count('[') - 1} cells]" for key, value in long.items()}
 
 
 def _tell_apart(tasks: Sequence[Task]) -> None:
     """By their settings, or else by their data, or else by number."""
     keys = differing([task.settings for task in tasks])
     for task in tasks:
-        named = {key: _counted(value) for key, value in _given(task).items() if key in keys}
+        named = {key: value for key, value in _brief(task.settings).items() if key in keys}
         task.label += f", {describe(named)}" * bool(named)
     for alike in partition(tasks, lambda task: task.label):
         names = [PurePath(task.dataset).name for task in alike]

@@ -69,26 +69,19 @@ SIGMA = Quantity("online", "trust/std", "ensemble σ", lowest=0, stand_in="criti
 def curve_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
     styles = line_styles(methods(tasks))
 
-    def plot(
-        name: str, title: str, shown: Shown, quantities: Sequence[Quantity], lead: str = ""
-    ) -> list[Plot]:
-        present = [quantity for quantity in quantities if _having([quantity], list(shown))]
-        painter = partial(_draw, shown, present, styles)
-        return (
-            [Plot(name=name, title=title, caption=lead + _caption(shown), painter=painter)] if shown else []
-        )
+    def plot(name: str, title: str, quantities: Sequence[Quantity], lead: str = "") -> Iterator[Plot]:
+        if shown := _having([q for q in quantities if q is not SIGMA], tasks):  # every critic has a σ
+            present = [quantity for quantity in quantities if _having([quantity], list(shown))]
+            yield Plot(name, title, lead + _caption(shown), partial(_draw, shown, present, styles))
 
-    learning = [PRETRAINING, SCORE, LENGTH] if len(tasks) == 1 else [SCORE, LENGTH]
-    yield from plot("curves", "Learning curves", _having(learning, tasks), learning)
+    yield from plot("curves", "Learning curves", [PRETRAINING] * (len(tasks) == 1) + [SCORE, LENGTH])
     learners = _having([SCORE], tasks)
     if any(len(groups) > CROWDED for groups in learners.values()):
         painter = partial(_draw_apart, learners, styles)
-        yield Plot(
-            name="curves-by-method", title="Each method alone", caption=_caption(learners), painter=painter
-        )
+        yield Plot("curves-by-method", "Each method alone", _caption(learners), painter)
     if len(tasks) > 1:
-        yield from plot("pretraining", "Pretraining", _having([PRETRAINING], tasks), [PRETRAINING])
-    yield from plot("trust", "Trust during fine-tuning", _having([TRUSTED], tasks), [TRUSTED, SIGMA], TRUST)
+        yield from plot("pretraining", "Pretraining", [PRETRAINING])
+    yield from plot("trust", "Trust during fine-tuning", [TRUSTED, SIGMA], TRUST)
 
 
 def _having(quantities: Sequence[Quantity], tasks: Sequence[Task]) -> Shown:
@@ -107,9 +100,7 @@ def _caption(shown: Shown) -> str:
     if all(len(group.runs) < 2 for group in groups):
         return "Each line is one seed, unsmoothed."
     shared = dict.fromkeys(group.method for group in groups if group.shares_pretraining)
-    caveat = (
-        f" Seeds share a pretraining, and are not independent, in: {'; '.join(shared)}." if shared else ""
-    )
+    caveat = f" Seeds share a pretraining, and are not independent, in: {'; '.join(shared)}." * bool(shared)
     return f"{BANDS} There is no band where the seeds agree exactly.{caveat}"
 
 
@@ -125,13 +116,8 @@ def _draw_group(axes: Axes, quantity: Quantity, group: Group, style: dict[str, A
         axes.plot(list(curve), list(curve.values()), color=style["color"], **UNFINISHED)
     if curves := quantity.curves(group.runs):
         steps, means, half_widths = mean_curve(curves)
-        axes.plot(
-            steps,
-            means,
-            markevery=max(1, len(steps) // MOST_MARKERS),
-            zorder=3 - len(axes.lines) / 1000,
-            **style,
-        )
+        every, beneath_earlier = max(1, len(steps) // MOST_MARKERS), 3 - len(axes.lines) / 1000
+        axes.plot(steps, means, markevery=every, zorder=beneath_earlier, **style)
         if half_widths.any():
             low, high = np.clip([means - half_widths, means + half_widths], quantity.lowest, quantity.highest)
             axes.fill_between(steps, low, high, color=style["color"], alpha=opacity, linewidth=0)
@@ -150,19 +136,15 @@ def _finish(axes: Axes, quantity: Quantity) -> None:
         axes.set_ylim(quantity.lowest, max(1.06 * axes.dataLim.y1, 1e-9))
 
 
-def _draw(shown: Shown, quantities: Sequence[Quantity], styles: dict[str, dict[str, Any]]) -> Figure:
-    figure, grid = measure_by_task(len(quantities), len(shown))
+def _draw(shown: Shown, quantities: Sequence[Quantity], styles: dict[str, Any]) -> Figure:
+    figure, grid = measure_by_task(len(quantities), [task.label for task in shown])
     for row, quantity in zip(grid, quantities, strict=True):
         for axes, (task, groups) in zip(row, shown.items(), strict=True):
-            if len(shown) > 1 and row is grid[0]:
-                axes.set_title(panel_title(task.label))
             for group in groups:
                 if _has(task, group, quantity):
                     opacity = 0.18 if len(groups) <= CROWDED else 0.07
                     _draw_group(axes, quantity.on(task), group, styles[group.method], opacity)
             _finish(axes, quantity.on(task))
-    if len(shown) == 1:
-        figure.suptitle(wrapped(next(iter(shown)).label, 70), fontsize=9)
     groups = [group for each in shown.values() for group in each]
     drawn = {group.method for group in groups}
     handles = {method: Line2D([], [], **style) for method, style in styles.items() if method in drawn}
@@ -172,14 +154,15 @@ def _draw(shown: Shown, quantities: Sequence[Quantity], styles: dict[str, dict[s
     return figure
 
 
-def _draw_apart(shown: Shown, styles: dict[str, dict[str, Any]]) -> Figure:
+def _draw_apart(shown: Shown, styles: dict[str, Any]) -> Figure:
     """A row for each method and a column for each task; with one task, a grid of methods."""
     rows = [method for method in styles if any(g.method == method for each in shown.values() for g in each)]
     columns = len(shown) if len(shown) > 1 else 3
-    figure, grid = panels(-(-len(rows) * len(shown) // columns), columns, height=1.45)
+    figure, grid = panels(
+        math.ceil(len(rows) * len(shown) / columns), columns, [t.label for t in shown], height=1.45
+    )
     handles = {"mean, with its 95% interval": Line2D([], [], color="0.2")}
     handles["one seed"] = Line2D([], [], color="0.2", **ONE_SEED)
-    unused = set(grid.flat)
     for column, (task, groups) in enumerate(shown.items()):
         quantity = SCORE.on(task)
         own = [grid.flat[rows.index(group.method) * len(shown) + column] for group in groups]
@@ -202,10 +185,7 @@ def _draw_apart(shown: Shown, styles: dict[str, dict[str, Any]]) -> Figure:
             _finish(axes, quantity)
             if axes is not own[-1] and len(shown) > 1:
                 axes.set_xlabel("")
-        unused -= set(own)
-    for axes in unused:
-        axes.remove()
-    if len(shown) == 1:
-        figure.suptitle(wrapped(next(iter(shown)).label, 70), fontsize=9)
+    for unused in [axes for axes in grid.flat if not axes.has_data()]:
+        unused.remove()
     add_legend(figure, handles)
     return figure

@@ -2,12 +2,13 @@
 
 import io
 import itertools
+import math
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import matplotlib.style
@@ -51,7 +52,7 @@ def _styled() -> Iterator[None]:
         yield
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Plot:
     name: str  # of its files
     title: str
@@ -73,11 +74,14 @@ class Plot:
         return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
 
-def file_name(text: str, taken: Collection[str]) -> str:
-    stem = re.sub(r"[^a-z0-9_]+", "-", text.lower())[:100].strip("-")
-    return next(
-        name for n in range(len(taken) + 1) if (name := f"{stem}-{n + 1}" if n else stem) not in taken
-    )
+def by_file_name(plots: Sequence[Plot]) -> dict[str, Plot]:
+    """Renames each, since its name may hold a user's text."""
+    named: dict[str, Plot] = {}
+    for plot in plots:
+        stem = re.sub(r"[^a-z0-9_]+", "-", plot.name.lower())[:100].strip("-")
+        name = next(n for n in [stem, *(f"{stem}-{i + 2}" for i in range(len(named)))] if n not in named)
+        named[name] = replace(plot, name=name)
+    return named
 
 
 def wrapped(text: str, width: int = 30) -> str:
@@ -103,24 +107,27 @@ def line_styles(names: Sequence[str]) -> dict[str, dict[str, Any]]:
     return {name: styles[name] for name in names}
 
 
-def panels(rows: int, columns: int, height: float = PANEL_HEIGHT) -> tuple[Figure, Any]:
+def panels(rows: int, columns: int, tasks: Sequence[str], height: float = PANEL_HEIGHT) -> tuple[Figure, Any]:
+    """A lone task gives the figure its title."""
     figure = Figure(figsize=(max(columns * PANEL_WIDTH, 4), rows * height + 0.2), layout="constrained")
+    if len(tasks) == 1:
+        figure.suptitle(wrapped(tasks[0], 70), fontsize=9)
     return figure, figure.subplots(rows, columns, squeeze=False)
 
 
-def measure_by_task(measures: int, tasks: int) -> tuple[Figure, list[list[Axes]]]:
-    """Axes as [measure][task]: side by side for one task, else a column for each task."""
-    if tasks == 1:
-        figure, axes = panels(1, measures)
+def measure_by_task(measures: int, tasks: Sequence[str]) -> tuple[Figure, list[list[Axes]]]:
+    """Axes as [measure][task]: side by side for one task, else a titled column for each task."""
+    if len(tasks) == 1:
+        figure, axes = panels(1, measures, tasks)
         return figure, [[each] for each in axes[0]]
-    blocks = -(-tasks // MOST_COLUMNS)
-    columns = -(-tasks // blocks)
-    figure, axes = panels(blocks * measures, columns)
+    blocks = math.ceil(len(tasks) / MOST_COLUMNS)
+    figure, axes = panels(blocks * measures, math.ceil(len(tasks) / blocks), tasks)
     by_measure = [list(axes[measure::measures].flat) for measure in range(measures)]
-    for row in by_measure:
-        for spare in row[tasks:]:
-            spare.remove()
-    return figure, [row[:tasks] for row in by_measure]
+    for top, task in zip(by_measure[0], tasks, strict=False):
+        top.set_title(panel_title(task))
+    for spare in (spare for row in by_measure for spare in row[len(tasks) :]):
+        spare.remove()
+    return figure, [row[: len(tasks)] for row in by_measure]
 
 
 def add_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:

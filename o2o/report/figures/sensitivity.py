@@ -9,65 +9,43 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from o2o.nested import is_under
 from o2o.report import intervals
-from o2o.report.figures.plot import (
-    BASELINE_STYLE,
-    Plot,
-    add_legend,
-    file_name,
-    line_styles,
-    measure_by_task,
-    panel_title,
-    wrapped,
-)
+from o2o.report.figures.plot import BASELINE_STYLE, Plot, add_legend, line_styles, measure_by_task, wrapped
 from o2o.report.groups import Group, Task, natural_order, partition
 from o2o.report.rows import BASELINE, measured
-from o2o.report.settings import PROTOCOL, UNSET, describe, differing, short_name, source_of
+from o2o.report.settings import PHASES, PROTOCOL, describe, short_name
 
 Sweep = dict[str, Group]  # by the setting's value
+CAPTION = (
+    "Means with 95% intervals (Student's t), and a small dot for each seed. The values are spaced evenly, "
+    "not to scale."
+)
 LIMITS = {"final success (%)": (0, 100), "regret": (0, 1), "final episode length": (0, np.inf)}
 
 
 def sensitivity_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
-    names: list[str] = []
     for key in dict.fromkeys(key for task in tasks for group in task.groups for key in group.varied):
-        swept = {task: sweeps for task in tasks if (sweeps := _sweeps(task, key))}
-        if swept:
-            names.append(file_name(f"sensitivity-{short_name(key)}", names))
+        if swept := {task: sweeps for task in tasks if (sweeps := _sweeps(task, key))}:
             yield Plot(
-                name=names[-1],
-                title=f"Sensitivity to {key}",
-                caption="Means with 95% intervals (Student's t), and a small dot for each "
-                "seed. The values are spaced evenly, not to scale.",
-                painter=partial(_draw, swept, key),
+                f"sensitivity-{short_name(key)}", f"Sensitivity to {key}", CAPTION, partial(_draw, swept, key)
             )
 
 
 def _sweeps(task: Task, key: str) -> dict[str, Sweep]:
     """By what they hold fixed."""
-
-    candidates = [group for group in task.groups if key in group.varied and group.runs]
     follows = {key, "replay.offline_ratio"} if key == "replay.mode" else {key}
-    # A copy that stays put, as in one borrowed pretraining, is named only where it is left behind.
-    unequal = differing([group.settings for group in candidates])
-    follows |= {k for group in candidates for k in group.named if k not in unequal and _copies(k, key)}
 
     def fixed(group: Group) -> str:
-        protocol = {k: group.settings.get(k, UNSET) for k in group.varied if k in PROTOCOL}
-        others = {k: v for k, v in (group.named | protocol).items() if k not in follows}
+        # One borrowed pretraining stays put, though only the groups that leave it behind name it.
+        named = {k: v for k, v in group.named.items() if k in group.varied or not is_under(k, PHASES)}
+        protocol = {k: group.value(k) for k in group.varied if k in PROTOCOL}
+        others = {k: v for k, v in (named | protocol).items() if k not in follows}
         return f"{group.algorithm} {describe(others)}".strip() + " (offline only)" * (not group.fine_tunes)
 
-    return {
-        fixed(groups[0]): {group.settings.get(key, UNSET): group for group in groups}
-        for groups in partition(candidates, fixed)
-        if len(groups) > 1
-        and (not source_of(key) or len({g.settings.get(source_of(key) or "") for g in groups}) == 1)
-    }
-
-
-def _copies(other: str, key: str) -> bool:
-    source = source_of(other)
-    return source is not None and (source == key or _copies(source, key))
+    parts = partition((group for group in task.groups if key in group.varied and group.runs), fixed)
+    sweeps = {fixed(groups[0]): {group.value(key): group for group in groups} for groups in parts}
+    return {name: sweep for name, sweep in sweeps.items() if len(sweep) > 1}
 
 
 def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
@@ -75,11 +53,9 @@ def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
     measures = [m for m in ("final", "regret", "length") if any(measured(g.runs, m) for g in groups)]
     styles = line_styles(list(dict.fromkeys(name for sweeps in swept.values() for name in sweeps)))
     handles = {name: Line2D([], [], **style) for name, style in styles.items()}
-    figure, grid = measure_by_task(len(measures), len(swept))
+    figure, grid = measure_by_task(len(measures), [task.label for task in swept])
     for row, measure in zip(grid, measures, strict=True):
         for axes, (task, sweeps) in zip(row, swept.items(), strict=True):
-            if len(swept) > 1 and row is grid[0]:
-                axes.set_title(panel_title(task.label))
             score = "final success (%)" if task.has_success else "final return"
             axes.set_ylabel({"final": score, "regret": "regret", "length": "final episode length"}[measure])
             axes.set_xlabel(wrapped(key))
@@ -87,21 +63,15 @@ def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
             first = next(iter(next(iter(sweeps.values())).values()))
             baseline = task.closest_of(BASELINE, to=first)
             if baseline and baseline not in groups and (values := measured(baseline.runs, measure)):
-                handles[f"{baseline.method}, mean"] = axes.axhline(
-                    intervals.mean(values).value, **BASELINE_STYLE
-                )
+                handles[f"{baseline.method}, mean"] = axes.axhline(float(np.mean(values)), **BASELINE_STYLE)
             if measure == "regret" or (measure == "final" and task.has_success):
                 top = 100 if measure == "final" else max(axes.dataLim.y1, 0.01)
                 axes.set_ylim(-0.04 * top, 1.04 * top)
-    if len(swept) == 1:
-        figure.suptitle(wrapped(next(iter(swept)).label, 70), fontsize=9)
     add_legend(figure, handles)
     return figure
 
 
-def _draw_panel(
-    axes: Axes, sweeps: dict[str, Sweep], measure: str, styles: dict[str, dict[str, Any]]
-) -> None:
+def _draw_panel(axes: Axes, sweeps: dict[str, Sweep], measure: str, styles: dict[str, Any]) -> None:
     ticks = sorted({value for sweep in sweeps.values() for value in sweep}, key=natural_order)
     lowest, highest = LIMITS.get(axes.get_ylabel(), (-np.inf, np.inf))
     for place, (name, sweep) in enumerate(sweeps.items()):
@@ -112,13 +82,8 @@ def _draw_panel(
             if tick not in sweep or not (values := measured(sweep[tick].runs, measure)):
                 continue
             x, estimate = position + shift, intervals.mean(values)
-            axes.plot(
-                [x + 0.03 * len(ticks) / len(sweeps)] * len(values),
-                values,
-                ".",
-                color=style["color"],
-                alpha=0.5,
-            )
+            beside = [x + 0.03 * len(ticks) / len(sweeps)] * len(values)
+            axes.plot(beside, values, ".", color=style["color"], alpha=0.5)
             axes.plot(x, estimate.value, markersize=5, **style)
             if estimate.half_width:
                 ends = np.clip(estimate.value + estimate.half_width * np.array([-1, 1]), lowest, highest)
