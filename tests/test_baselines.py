@@ -153,4 +153,4 @@ def test_settings_that_spoil_a_baseline_draw_a_warning(algo, from_scratch, capsy
     o2o.train(*TINY, f"algo={algo}", "offline.steps=1", "online.steps=2")
     warnings = capsys.readouterr().err
     assert ("doesn't start from scratch" in warnings) == from_scratch
-    assert "leaves none of online.steps for an update" in warnings
+    assert "past online.steps" in warnings

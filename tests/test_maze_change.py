@@ -27,7 +27,7 @@ def test_walls_change_online_while_the_data_stays(finished_run, capsys):
     summary = o2o.train(*TINY, SHORTCUT, "task.change.close=[[2,3]]", "task.start=[3,1]", "run_dir=run")
     assert summary["dataset"] == o2o.train(*TINY, f"run_dir={finished_run}")["dataset"]
     assert not capsys.readouterr().err
-    frame = MazeFrame.of(task_of("run").env)
+    frame = MazeFrame.of(task_of("run"))
     assert frame.walls[2].tolist() == [True, False, True, True, True]
     assert frame.in_cells(path_of(task_of("run"), [0.0, 1.0], 50))[-1, 0] < 2  # straight up, through the gap
 
@@ -43,7 +43,7 @@ def test_weak_actuators_scale_each_action_and_take_any_pretraining(finished_run)
 
 
 def test_positions_fall_in_their_cells(finished_run):
-    frame = MazeFrame.of(task_of(finished_run).env)
+    frame = MazeFrame.of(task_of(finished_run))
     positions = np.array([[-1.0, 1.0], [-1.1, 0.9], [1.4, -1.4]])
     assert frame.in_cells(positions)[0].tolist() == [1.5, 1.5]
     sums = frame.binned(positions, 3, np.array([1.0, 2.0, 4.0]))

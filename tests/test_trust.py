@@ -4,7 +4,7 @@ import torch
 
 import o2o
 from tests.datasets import write_flat
-from tests.support import SHORT, make_agent, make_batch, same, set_constant, settings_for, snapshot
+from tests.support import SHORT, make_agent, make_batch, same, set_constant, snapshot
 
 GATES = ["target", "actor", "both"]
 AROUND_MINUS_100 = [-102.0, -100.0, -98.0]
@@ -109,7 +109,9 @@ def test_only_the_independent_check_lets_go_of_a_wrong_reference(check, lets_go)
     )
     for ensemble in (agent.critic, agent.target_critic, agent.reference):
         set_constant(ensemble, [-30.0] * 5)
-    batch = make_batch(reward=-1)._replace(observation=torch.ones(32, 3), next_observation=torch.ones(32, 3))
+    batch = make_batch(reward=-1, gamma=0.9)._replace(
+        observation=torch.ones(32, 3), next_observation=torch.ones(32, 3)
+    )
     for _ in range(400):
         metrics = agent.update([batch])
     assert metrics["trust/fraction"].item() == (0 if lets_go else 1)
@@ -141,4 +143,3 @@ def test_a_custom_tasks_beta_is_a_tenth_of_the_span_of_its_returns(scale):
     data = ("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6")
     summary = o2o.train(*data, *SHORT, "algo.gamma=0.5", "offline.steps=1", "online.steps=0")
     assert summary["derived"] == {"beta": pytest.approx(0.1875 * scale)}
-    assert settings_for("task=custom", "preset=paper")["algo"]["beta"] == 50

@@ -15,6 +15,7 @@ from o2o.cli.launchers import launcher_defaults
 from o2o.cli.sweep import one_job_per_value, unnamed_keys
 from o2o.errors import O2OError, one_line
 from o2o.settings.compose import Composed, compose, explained
+from o2o.settings.files import CONFIG_DIR
 from o2o.settings.request import Request
 from o2o.settings.source import Reading, reading
 
@@ -51,7 +52,7 @@ def launch(
     own = [f"hydra.help.header='{purpose}'", f"hydra.job.config.override_dirname.exclude_keys=[{unnamed}]"]
     words = [*request.overrides, *own, *extra, *launcher_defaults(request.overrides), *request.flags]
     with explained(), reading(Reading(request.folders, chosen)), _as_command_line(words):
-        hydra.main(None, request.config_name, version_base="1.3")(run_job)()
+        hydra.main(str(CONFIG_DIR), request.config_name, version_base="1.3")(run_job)()
 
 
 @contextmanager

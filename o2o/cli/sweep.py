@@ -6,14 +6,13 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
 from o2o.settings.compose import explained
 from o2o.settings.request import Request
-from o2o.settings.source import Reading, reading
+from o2o.settings.source import Reading, new_hydra
 
 LONGEST_NAME = 120
 # A run may be resumed with other values for these, so they name a folder only when they are swept.
@@ -23,7 +22,7 @@ RESUMABLE = re.compile(r"(run_dir|workers|report|online\.steps|checkpoint\.\w+|w
 def one_job_per_value(request: Request) -> Iterator[list[str]]:
     """The first job, then one for each other swept value. Seeds are many, and all alike."""
     axes = []
-    with explained(), reading(Reading(request.folders)), hydra.initialize(None, version_base="1.3"):
+    with explained(), new_hydra(Reading(request.folders)):
         parser = OverridesParser.create(GlobalHydra.instance().config_loader())
         for word, override in zip(
             request.overrides, parser.parse_overrides([*request.overrides]), strict=True

@@ -35,7 +35,7 @@ class Coverage:
 
 
 def maze_coverage(dataset: Dataset) -> Coverage:
-    frame = MazeFrame.of(dataset.task.env)
+    frame = MazeFrame.of(dataset.task)
     positions = dataset.transitions.observations[:, dataset.task.observation.columns("achieved_goal")]
     return Coverage(frame.walls, frame.binned(positions))
 

@@ -1,6 +1,5 @@
 """Replays stored transitions in the simulator, to catch a wrong robot, wall or physics version."""
 
-import contextlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.transitions import Transitions
-from o2o.tasks.task import Task, TaskEnv
+from o2o.tasks.instances import opened
+from o2o.tasks.task import Task
 
 TOLERANCE = 0.02  # of each feature's standard deviation; float32 states and solver warm starts stay far below
 MOST_MISMATCHED = 0.05  # a rare contact on a knife's edge is no evidence
@@ -73,7 +73,7 @@ def replay_sample(task: Task, data: Transitions, count: int) -> ReplayCheck | No
     rows = rows[(data.observations[rows] != data.next_observations[rows]).any(1) | ~data.terminals[rows]]
     tolerance = TOLERANCE * data.next_observations[:: max(1, len(data) // 10_000)].std(0) + 1e-4
     matches = []
-    with contextlib.closing(TaskEnv(task)) as env:
+    with opened(task, 1) as (env,):
         for row in rows:
             env.reset(seed=0)
             if _set_from(env.env.unwrapped, task, data.observations[row]):

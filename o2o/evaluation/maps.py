@@ -17,7 +17,7 @@ BINS_PER_CELL = 3
 
 class Mapper:
     def __init__(self, agent: Agent, task: Task) -> None:
-        self.agent, self.task, self.frame = agent, task, MazeFrame.of(task.env)
+        self.agent, self.task, self.frame = agent, task, MazeFrame.of(task)
 
     @classmethod
     def of(cls, agent: Agent, task: Task) -> "Mapper | None":

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import hydra
@@ -17,7 +17,7 @@ from o2o.errors import O2OError, did_you_mean
 from o2o.nested import Nested, flatten
 from o2o.settings.files import CHOICES, CONFIG_DIR, IMPLIED, SettingsFile, base_values, names_in
 from o2o.settings.request import Request, key_of
-from o2o.settings.source import Reading, reading
+from o2o.settings.source import Reading, new_hydra
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Composed:
     written: Nested  # with its ${references} unresolved
     choices: dict[str, str]
     files: dict[str, SettingsFile]  # by name, such as `algo/iql`
+    typed: tuple[str, ...] = ()  # the keys that overrides set
 
     def resolved(self) -> Nested:
         with explained():
@@ -42,9 +43,7 @@ class Composed:
 
     def asked_for(self) -> list[str]:
         """The keys set for this very run: by an override, or by a file such as an experiment's."""
-        typed = [word for word in self.request.overrides if not self.request.is_choice(word)]
-        parsed = OverridesParser.create().parse_overrides(typed)
-        keys = [key for override in parsed for key in flatten({override.key_or_group: override.value()})]
+        keys = list(self.typed)
         for name, file in self.files.items():
             is_default = name.partition("/")[0] in CHOICES + IMPLIED or name == "train" or file.is_stored
             keys += [] if is_default else self.keys_set_by(name)
@@ -53,41 +52,52 @@ class Composed:
 
 def compose(request: Request, likely_files: Collection[str] = ()) -> Composed:
     """The files that get loaded decide the `when` conditions, so it takes two passes or a right guess."""
-    for word in request.overrides:
-        if key_of(word) in IMPLIED:
-            raise O2OError(f"There is no setting {key_of(word)}: a task or an algorithm file chooses it.")
-        if word.startswith("~") and not request.is_choice(word):
-            raise O2OError(f"The setting {key_of(word)} can't be removed.")
+    if implied := [key_of(word) for word in request.overrides if key_of(word) in IMPLIED]:
+        raise O2OError(f"There is no setting {implied[0]}: a task's or an algorithm's file chooses it.")
     choices = request.with_overrides([word for word in request.overrides if request.is_choice(word)])
-    chosen = frozenset(likely_files or _compose(choices, frozenset()).files)
-    composed = _compose(request.with_overrides(request.overrides), chosen)
-    if composed.files.keys() != chosen:
-        return compose(request, composed.files)
+    # Hydra takes a tenth of a second, and the shipped files don't change meanwhile.
+    from_files = _from_shipped_files if request.folders == (CONFIG_DIR,) else _from_files
+    composed = from_files(choices, frozenset(likely_files))
+    if composed.files.keys() != set(likely_files):
+        composed = from_files(choices, frozenset(composed.files))
     for name in composed.files:
         _check_file(composed, name)
-    return composed
+    with explained():
+        return _with_values(composed, request)
 
 
-def _compose(request: Request, chosen: frozenset[str]) -> Composed:
-    # Hydra takes a tenth of a second, and the shipped files don't change meanwhile.
-    shipped_only = request.folders == (CONFIG_DIR,)
-    return (_cached if shipped_only else _with_hydra)(request, chosen)
-
-
-def _with_hydra(request: Request, chosen: frozenset[str]) -> Composed:
+def _from_files(request: Request, chosen: frozenset[str]) -> Composed:
     state = Reading(request.folders, chosen)
-    # With ++, Hydra takes any key, and leaves it to the schema to name the one that was meant.
-    words = [
-        word if request.is_choice(word) or word.startswith(("+", "hydra.")) else f"++{word}"
-        for word in request.overrides
-    ]
-    with explained(), reading(state), hydra.initialize(config_path=None, version_base="1.3"):
-        config = hydra.compose(request.config_name, words, return_hydra_config=True)
+    with explained(), new_hydra(state):
+        config = hydra.compose(request.config_name, list(request.overrides), return_hydra_config=True)
     written: Any = OmegaConf.to_container(config)
     return Composed(request, written, written.pop("hydra")["runtime"]["choices"], state.loaded)
 
 
-_cached = functools.lru_cache(256)(_with_hydra)
+_from_shipped_files = functools.lru_cache(256)(_from_files)
+
+
+def _with_values(composed: Composed, request: Request) -> Composed:
+    """Any key is taken, and it is left to the schema to name the one that was meant."""
+    words = [word for word in request.overrides if not request.is_choice(word)]
+    config = composed.config()
+    typed: list[str] = []
+    for override in OverridesParser.create().parse_overrides(words):
+        key = override.key_or_group
+        group, _, name = key.rpartition(".")
+        if override.is_hydra_override():
+            continue
+        if override.is_sweep_override():
+            raise O2OError(f"{override.input_line} gives several values. To sweep over them, add --multirun.")
+        if not override.is_delete():
+            OmegaConf.update(config, key, override.value(), force_add=True)
+            typed += flatten({key: override.value()})
+        elif group in ("algo.offline", "algo.online"):  # the phase then has the shared value, or none
+            OmegaConf.select(config, group).pop(name, None)
+        else:
+            raise O2OError(f"The setting {key} can't be removed.")
+    written: Any = OmegaConf.to_container(config)
+    return replace(composed, request=request, written=written, typed=tuple(typed))
 
 
 def _check_file(composed: Composed, name: str) -> None:

@@ -60,8 +60,11 @@ class Request:
     @classmethod
     def from_python(cls, config_name: str, arguments: Sequence[str]) -> Self:
         request = cls.parse(config_name, arguments)
-        if request.flags:
-            raise O2OError(f"Expected an override such as seed=1, or --config-dir; got {request.flags[0]}.")
+        for word in (
+            *request.flags,
+            *(word for word in request.overrides if re.match(r"[+~]*hydra\b", word)),
+        ):
+            raise O2OError(f"Expected an override such as seed=1, or --config-dir; got {word}.")
         return request
 
     def with_overrides(self, overrides: Sequence[str]) -> Self:

@@ -6,7 +6,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hydra.core.config_search_path import ConfigSearchPath
+import hydra
+from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.object_type import ObjectType
 from hydra.core.plugins import Plugins
@@ -14,7 +15,7 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import OmegaConf
 
-from o2o.settings.files import SettingsFile, read_file
+from o2o.settings.files import CONFIG_DIR, SettingsFile, read_file
 
 SCHEME = "o2o"
 
@@ -43,11 +44,17 @@ def reading(state: Reading) -> Iterator[None]:
         GlobalHydra.instance().hydra = running
 
 
+@contextmanager
+def new_hydra(state: Reading) -> Iterator[None]:
+    with reading(state), hydra.initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
+        yield
+
+
 class SettingsSearchPath(SearchPathPlugin):
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
         state = _current.get()
         for folder in state.folders if state else ():
-            search_path.append(SCHEME, f"{SCHEME}://{folder}")
+            search_path.prepend(SCHEME, f"{SCHEME}://{folder}", SearchPathQuery(provider="main"))
 
 
 class SettingsFolder(ConfigSource):

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.errors import O2OError
-from o2o.tasks.environment import EnvRecipe
+from o2o.tasks.instances import opened
+from o2o.tasks.task import Task
 
 Cell = tuple[int, int]
 NOT_FREE = "a wall or out of bounds"
@@ -29,9 +30,9 @@ class MazeFrame:
     cell_size: float
 
     @classmethod
-    def of(cls, env: EnvRecipe) -> "MazeFrame":
-        with env.make() as built:
-            maze = built.get_wrapper_attr("maze")
+    def of(cls, task: Task) -> "MazeFrame":
+        with opened(task, 1) as (built,):
+            maze = built.env.get_wrapper_attr("maze")
         return cls(wall_mask(maze.maze_map), (maze.x_map_center, maze.y_map_center), maze.maze_size_scaling)
 
     def in_cells(self, positions: NDArray) -> NDArray:

@@ -1,8 +1,9 @@
 """Discounted returns, from transformed rewards."""
 
+from itertools import accumulate
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import lfilter
 
 
 def returns_to_go(rewards: NDArray, ends_in_terminal: bool, gamma: float) -> NDArray[np.float32]:
@@ -13,8 +14,10 @@ def returns_to_go(rewards: NDArray, ends_in_terminal: bool, gamma: float) -> NDA
     """
     rewards = np.asarray(rewards, dtype=np.float64)
     beyond = 0.0 if ends_in_terminal else rewards[-round(1 / (1 - gamma)) :].mean() / (1 - gamma)
-    backwards, _ = lfilter([1.0], [1.0, -gamma], rewards[::-1], zi=[gamma * beyond])
-    return backwards[::-1].astype(np.float32)
+    backwards = accumulate(
+        rewards[::-1].tolist(), lambda later, now: now + gamma * later, initial=float(beyond)
+    )
+    return np.array(list(backwards)[:0:-1], np.float32)
 
 
 def value_range(rewards: NDArray, terminals: NDArray, gamma: float) -> tuple[float, float]:
