@@ -8,7 +8,7 @@ import pytest
 
 import o2o
 from o2o.report import formats
-from o2o.settings.compose import _cached
+from o2o.settings.compose import _from_shipped_files
 from o2o.settings.files import CONFIG_DIR
 from tests.report_runs import DEFAULT, write_run
 from tests.support import ALGORITHMS, ROOT, TINY, online_only
@@ -189,7 +189,7 @@ def test_the_value_of_auto_is_given():
 
 def test_a_report_can_be_read_inside_a_program_that_uses_hydra():
     write_run(Path("runs/a"), changes={"task.name": "antmaze-large-play"}, old=True)
-    _cached.cache_clear()
+    _from_shipped_files.cache_clear()
     with hydra.initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
         assert names(o2o.read_report("runs")) == ["o2o"]
         assert hydra.compose("eval").checkpoint == "latest"
