@@ -11,7 +11,7 @@ from o2o.report import formats
 from o2o.settings.compose import _from_shipped_files
 from o2o.settings.files import CONFIG_DIR
 from tests.report_runs import DEFAULT, write_run
-from tests.support import ALGORITHMS, ROOT, TINY, online_only
+from tests.support import ALGORITHMS, ROOT, TINY, TINY_ONLINE
 
 CALQL, CQL = {"algo.name": "calql"}, {"algo.name": "cql"}
 WEAK, ANT = {"task.change.actuators": 0.5}, {"task.name": "antmaze-umaze"}
@@ -168,7 +168,7 @@ def test_another_run_in_the_place_of_the_source_changes_no_name(old, name):
 
 
 def test_a_run_that_really_borrowed_is_named_by_its_source(finished_run):
-    o2o.train(*online_only(TINY), "algo=cql", f"init_from={finished_run}", "run_dir=runs/a")
+    o2o.train(*TINY_ONLINE, "algo=cql", f"init_from={finished_run}", "run_dir=runs/a")
     assert names(o2o.read_report(["runs", finished_run])) == ["o2o", "cql pretraining=calql"]
 
 
