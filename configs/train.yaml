@@ -24,12 +24,13 @@ report: true  # a run that is not part of a sweep ends by writing its report
 preset:
   name: paper
 task:
-  dataset: null  # generated, a Minari id or folder, or a flat HDF5 file
+  dataset: null  # generated, a Minari id or folder, or an HDF5 or .npz file
   env_id: null  # null: the environment that the dataset names
   max_episode_steps: null  # null: the dataset's, or else the environment's own
   reward:
     scale: 1.0
     shift: 0.0
+  accept: []  # the data checks whose failure is intended
 offline:
   steps: 1_000_000
   n_step: 1  # rewards that a pretraining target sums before it bootstraps

@@ -7,12 +7,13 @@ import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from o2o.errors import O2OError
 from o2o.validation import Count, Flag, NonNegative, Number, Positive, Section, Text, Whole
 
 Cells = Any  # [row,column] or a list of them, which only the maze can check
+DataCheck = Literal["columns", "wrappers", "actions", "walls", "replay", "resets", "terminals", "rewards"]
 Steps = Annotated[Count, Field(le=100)]
 
 
@@ -51,6 +52,9 @@ class TaskSettings(Section):
     env_id: Text | None
     max_episode_steps: Count | None
     reward: RewardTransform
+    accept: Annotated[
+        list[DataCheck], BeforeValidator(lambda value: [value] if type(value) is str else value)
+    ]
     start: Cells = None
     goal: Cells = None
     collect: CollectSettings | None = None

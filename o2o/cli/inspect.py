@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from o2o.cli.launch import launch
-from o2o.errors import O2OError
 from o2o.schema import RunSettings
 from o2o.settings.compose import compose
 from o2o.settings.request import Request
@@ -12,14 +11,12 @@ from o2o.settings.run import data_settings
 if TYPE_CHECKING:
     from o2o.data.inspection import Inspection
 
-REPLAYED = 500
-
 
 def _inspect(settings: RunSettings) -> "Inspection":
     from o2o.data.inspection import Inspection
     from o2o.data.load import load_dataset
 
-    return Inspection.of(load_dataset(settings.task, settings.workers), REPLAYED)
+    return Inspection(load_dataset(settings.task, settings.workers))
 
 
 def inspect(*overrides: str) -> "Inspection":
@@ -30,8 +27,7 @@ def inspect(*overrides: str) -> "Inspection":
 def _job(settings: RunSettings) -> None:
     inspection = _inspect(settings)
     print(inspection)
-    if inspection.problems:
-        raise O2OError(f"The data doesn't match its environment. {' '.join(inspection.problems)}")
+    inspection.dataset.findings.raise_if_refused(inspection.dataset.name)
 
 
 def main(arguments: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Flat arrays kept on disk, keyed by the dataset's bytes and by what the task makes of them."""
+"""A dataset's steps kept on disk, keyed by its bytes and by how the task reads them. Checks are never kept."""
 
 import contextlib
 import json
@@ -11,36 +11,38 @@ import platformdirs
 import xxhash
 
 from o2o.data.source import Source
-from o2o.data.transitions import ARRAYS, Transitions, read_transitions
+from o2o.data.steps import Steps, read_steps
 from o2o.files import atomic_write
 from o2o.tasks.task import Task
 
-CACHE_VERSION = 1  # raise it with any change to what loading makes of a dataset
+CACHE_VERSION = 2  # raise it with any change to what reading makes of a dataset
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("O2O_CACHE_DIR") or platformdirs.user_cache_dir("o2o"))
 
 
-def load_transitions(source: Source, task: Task) -> Transitions:
+def load_steps(source: Source, task: Task) -> Steps:
     path = cache_folder() / f"{_key(source, task)}.npz"
     # A cache that is missing, damaged or can't be written costs time and nothing else.
     with (
         contextlib.suppress(EOFError, KeyError, OSError, ValueError, zipfile.BadZipFile),
         path.open("rb") as file,
     ):
-        cached = np.load(file, allow_pickle=False)
-        return Transitions(**{name: cached[name] for name in ARRAYS}, **json.loads(cached["facts"].item()))
-    transitions = read_transitions(source, task)
-    facts = json.dumps({"fingerprint": transitions.fingerprint, "repairs": transitions.repairs})
+        arrays = dict(np.load(file, allow_pickle=False))
+        facts, source.doubts = json.loads(arrays.pop("facts").item())
+        return Steps(**arrays, **facts)
+    steps = read_steps(source, task)
+    arrays = {name: value for name, value in vars(steps).items() if isinstance(value, np.ndarray)}
+    facts = {name: value for name, value in vars(steps).items() if name not in arrays}
     with contextlib.suppress(OSError), atomic_write(path) as out:
-        np.savez(out, facts=facts, **{name: getattr(transitions, name) for name in ARRAYS})
-    return transitions
+        np.savez(out, facts=json.dumps([facts, source.doubts]), **arrays)
+    return steps
 
 
 def _key(source: Source, task: Task) -> str:
     limit = task.env.collection_limit
-    reading = (task.env.id, limit, task.observation, task.action, task.ends_at_goal)
+    reading = (task.env.id, limit, task.observation, task.action)
     digest = xxhash.xxh3_128(repr((CACHE_VERSION, reading)).encode())
     for path in source.files():
         digest.update(f"{path.relative_to(source.path)} {path.stat().st_size}".encode())

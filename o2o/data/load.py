@@ -1,14 +1,18 @@
 """From a task's settings to the task and its transitions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+import numpy as np
 import psutil
 
 from o2o.data import matching
-from o2o.data.cache import load_transitions
+from o2o.data.cache import load_steps
+from o2o.data.checks.findings import Findings
+from o2o.data.checks.review import review
 from o2o.data.collect import collect
 from o2o.data.locate import open_source
-from o2o.data.transitions import Transitions, size_in_bytes
+from o2o.data.steps import Steps, size_in_bytes
+from o2o.data.transitions import Transitions, adopt
 from o2o.errors import O2OError
 from o2o.schema import TaskSettings
 from o2o.tasks.change import with_walls
@@ -60,13 +64,15 @@ class Dataset:
     task: Task
     transitions: Transitions
     notes: list[str]  # what loading changed
-    problems: list[str] = field(default_factory=list)  # what inspection found, if it has run
+    findings: Findings
+    success_rate: float | None  # of the episodes, where that is known
 
 
 def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
+    """Checked and repaired. It is for the caller to stop at `findings` that were not accepted."""
     if not settings.dataset:
         raise O2OError(
-            f"task={settings.name} needs task.dataset: a Minari id or folder, or a flat HDF5 file."
+            f"task={settings.name} needs task.dataset: a Minari id or folder, or an HDF5 or .npz file."
         )
     maze = maze_env(settings) if settings.collect else None
     if maze and settings.change:
@@ -84,11 +90,30 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     matching.check_spaces(task, data)
     check_fits_in_memory(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
 
-    transitions = load_transitions(source, task)
-    repairs = [f"{count:,} {what}." for what, count in transitions.repairs.items()]
+    steps, findings = load_steps(source, task), Findings(settings.accept)
+    matching.check_reading(task, source, findings)
+    review(task, steps, findings)
+    _refuse_unusable_rewards(steps, task, name)
+    successes, transitions = steps.successes, adopt(steps, task)
+    if task.ends_at_goal:
+        successes = transitions.terminals[transitions.episode_ends - 1].tolist()
+    repairs = [f"{count:,} {what}." for what, count in steps.repairs.items()]
     return Dataset(
-        name=name, task=task, transitions=transitions, notes=matching.notes_on(task, data) + repairs
+        name=name,
+        task=task,
+        transitions=transitions,
+        notes=matching.notes_on(task, data, transitions) + repairs,
+        findings=findings,
+        success_rate=float(np.mean(successes)) if successes else None,
     )
+
+
+def _refuse_unusable_rewards(steps: Steps, task: Task, name: str) -> None:
+    if task.ends_at_goal and len(odd := np.flatnonzero((steps.rewards != 0) & (steps.rewards != 1))):
+        raise O2OError(
+            f"In {name}, the rewards of a sparse maze must be 0 or 1, but {steps.named(odd[:1])} has "
+            f"{steps.rewards[odd[0]]:g}."
+        )
 
 
 def check_fits_in_memory(what: str, needed: int) -> None:

@@ -1,10 +1,13 @@
 """Chooses the environment for a dataset, and refuses a pair that doesn't belong together."""
 
+import re
 from typing import Any
 
 import numpy as np
 
-from o2o.data.source import Description, StoredSpec
+from o2o.data.checks.findings import Findings
+from o2o.data.source import Description, Source, StoredSpec
+from o2o.data.transitions import Transitions
 from o2o.errors import O2OError
 from o2o.tasks.environment import EnvRecipe, is_maze, registered_spec
 from o2o.tasks.maze import wall_mask
@@ -12,6 +15,9 @@ from o2o.tasks.spaces import ActionBounds, ObservationLayout
 from o2o.tasks.task import Task
 
 ENDLESS = 1_000_000  # the limit under which PointMaze data is collected as one long run
+# Gymnasium's wrappers that change what a step shows, does or pays, and leave the spaces' shapes alone.
+ALTERING_WRAPPER = re.compile("Normalize|Transform|Rescale|ClipReward|Delay|Sticky|Skip|Repeat")
+WRAPPER_REMEDY = "register an environment that applies the same, and name it with task.env_id=module:Env-v0"
 
 
 def _maze_map(spec: StoredSpec, default: Any) -> Any:
@@ -92,6 +98,8 @@ def check_supported(data: Description) -> None:
 
 
 def check_spaces(task: Task, data: Description) -> None:
+    wrappers = ", ".join(data.collection_env.wrappers) if data.collection_env else ""
+    cause = f" The data was recorded through {wrappers}: {WRAPPER_REMEDY}." * bool(wrappers)
     if data.unnamed_observations and task.env.id.startswith("AntMaze"):
         raise O2OError(
             "Legacy D4RL AntMaze files are not supported: they come from another robot and frame than "
@@ -100,19 +108,40 @@ def check_spaces(task: Task, data: Description) -> None:
     if data.observation_space is not None:
         stored = ObservationLayout.of(data.observation_space)
         if stored.parts != task.observation.parts:
-            raise O2OError(f"The data's observations are {stored}, but {task.env.id} has {task.observation}.")
+            raise O2OError(
+                f"The data's observations are {stored}, but {task.env.id} has {task.observation}.{cause}"
+            )
     if data.action_space is not None:
         bounds, own = ActionBounds.of(data.action_space), task.action
         if bounds.size != own.size or not np.allclose([bounds.low, bounds.high], [own.low, own.high]):
             raise O2OError(
                 f"The data's actions lie in {bounds.low} to {bounds.high}, "
-                f"but those of {task.env.id} in {own.low} to {own.high}."
+                f"but those of {task.env.id} in {own.low} to {own.high}.{cause}"
             )
 
 
-def notes_on(task: Task, data: Description) -> list[str]:
+def check_reading(task: Task, source: Source, findings: Findings) -> None:
+    """What the data holds or names, and loading had to pass over."""
+    if source.doubts:
+        findings.add(
+            "columns",
+            f"The column {', '.join(source.doubts)} may mark where episodes end, and has no name that says how. "
+            "Rename it to terminals, timeouts, masks or episode_ids, or remove it.",
+        )
+    stored = source.description.collection_env
+    altering = [name for name in stored.wrappers if ALTERING_WRAPPER.search(name)] if stored else []
+    if stored and altering and stored.id == task.env.id:
+        findings.add("wrappers", f"The data was recorded through {', '.join(altering)}: {WRAPPER_REMEDY}.")
+
+
+def notes_on(task: Task, data: Description, transitions: Transitions) -> list[str]:
     """Where the environment that runs is not the one that the dataset records."""
-    notes = []
+    notes, lengths, limit = [], np.diff(transitions.episode_ends, prepend=0), task.env.max_episode_steps
+    if lengths.max() > limit:
+        notes.append(
+            f"{np.count_nonzero(lengths > limit):,} episodes run past the limit of {limit:,} steps, to at most "
+            f"{lengths.max():,}. They are kept whole, so their returns can't be compared with an evaluation's."
+        )
     if task.env.is_maze and _walls_differ(data, registered_spec(task.env.id).kwargs["maze_map"]):
         notes.append("The stored evaluation maze has other walls than the data; using the collection walls.")
     if stored := data.collection_env:

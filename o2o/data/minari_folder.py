@@ -3,25 +3,29 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import h5py
 import numpy as np
 from minari.dataset._storages import get_minari_storage
 from minari.serialization import deserialize_space
 
-from o2o.data.source import Description, Episode, StoredSpec, as_column, open_hdf5, read_floats
+from o2o.data.source import NO_SEED, Description, Episode, StoredSpec, as_column, open_hdf5, read_floats
 from o2o.errors import O2OError, check_choice, check_count
-from o2o.tasks.task import Task
+from o2o.tasks.task import SUCCESS_KEYS, Task
 
 FIELDS = ("observations", "actions", "rewards", "terminations")
+MOST_SEEDS = 8  # episodes whose seed is read, to play them again
 
 
 class MinariFolder:
     def __init__(self, path: Path) -> None:
         """`path` is the folder that holds `metadata.json`."""
         self.path = path
+        self.doubts: list[str] = []
         file = path / "metadata.json"
         try:
             metadata = json.loads(file.read_bytes())
@@ -44,7 +48,7 @@ class MinariFolder:
             for index in range(self._episode_count):
                 name = f"episode {index}"
                 try:
-                    yield _align(name, read(index), task)
+                    yield _align(name, read(index), task)._replace(place=(index, 0))
                 except O2OError as error:
                     raise O2OError(f"In {name} of {self.path}, {error}.") from error
                 except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
@@ -66,7 +70,9 @@ class MinariFolder:
             def read(index: int) -> dict[str, Any]:
                 # Minari's own reader also decodes `infos`, which takes most of its time.
                 group = file[f"episode_{index}"]
-                return {name: read_floats(group[name]) for name in FIELDS}
+                recorded = {key: group[f"infos/{key}"][()] for key in SUCCESS_KEYS if _has_flags(group, key)}
+                seed = group.attrs.get("seed") if index < MOST_SEEDS else None
+                return {name: read_floats(group[name]) for name in FIELDS} | {"infos": recorded, "seed": seed}
 
             yield read
 
@@ -84,12 +90,16 @@ class MinariFolder:
                 raise O2OError(f"the {self._format} file is missing")
             episode = next(iter(storage.get_episodes([index])))
             # These formats pad every column to the observations' length, which hides a missing observation.
-            steps = next(iter(storage.get_episode_metadata([index])))["total_steps"]
-            if steps != len(episode["rewards"]):
+            metadata = next(iter(storage.get_episode_metadata([index])))
+            if (steps := metadata["total_steps"]) != len(episode["rewards"]):
                 raise O2OError(_misaligned(steps, len(episode["rewards"]) + 1))
-            return episode
+            return episode | {"seed": metadata.get("seed") if index < MOST_SEEDS else None}
 
         yield read
+
+
+def _has_flags(group: h5py.Group, key: str) -> bool:
+    return isinstance(group.get(f"infos/{key}"), h5py.Dataset)
 
 
 def _misaligned(actions: int, observations: int) -> str:
@@ -103,7 +113,12 @@ def _align(name: str, stored: dict[str, Any], task: Task) -> Episode:
         raise O2OError(_misaligned(len(actions), len(observations)))
     rewards = as_column("rewards", np.asarray(stored["rewards"], dtype=np.float32))
     terminations = as_column("terminations", np.asarray(stored["terminations"], dtype=np.float32))
-    return Episode(name, observations[:-1], observations[1:], actions, rewards, terminations, {})
+    episode = Episode(name, observations[:-1], observations[1:], actions, rewards, terminations, {})
+    flags = [
+        flag for key in SUCCESS_KEYS if isinstance(flag := (stored.get("infos") or {}).get(key), np.ndarray)
+    ]
+    seed = int(stored["seed"]) if isinstance(stored["seed"], Integral) else NO_SEED
+    return episode._replace(seed=seed, success=bool((flags[0] == 1).any()) if flags else None)
 
 
 def _stored_spec(text: str | None) -> StoredSpec | None:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from o2o.errors import O2OError
 from o2o.tasks.task import Task
 
+NO_SEED = -1
+
 
 @dataclass(frozen=True, kw_only=True)
 class StoredSpec:
@@ -44,11 +46,16 @@ class Episode(NamedTuple):
     rewards: NDArray
     terminations: NDArray
     repairs: dict[str, int]  # what the reader changed, and how often
+    place: tuple[int, int] = (-1, 0)  # of its first row, as `Steps.places` has it
+    has_last_observation: bool = True
+    seed: int = NO_SEED  # of its reset
+    success: bool | None = None  # at any step, if the data records it
 
 
 class Source(Protocol):
     path: Path
     description: Description
+    doubts: list[str]  # once read: the columns that were passed over, though they may mark ends
 
     def files(self) -> list[Path]: ...
 

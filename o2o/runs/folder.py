@@ -22,7 +22,7 @@ from o2o.settings.migrations import SETTINGS
 
 # These change neither training nor any recorded figure, so a resumed run may set them anew.
 # The dataset's content is compared once it is loaded.
-FREE_SETTINGS = ("run_dir", "workers", "checkpoint", "wandb", "report", "task.dataset")
+FREE_SETTINGS = ("run_dir", "workers", "checkpoint", "wandb", "report", "task.dataset", "task.accept")
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -50,6 +50,10 @@ class RunFolder:
 
     def settings(self) -> Nested:
         return {key: value for key, value in self._stored().items() if key != "origin"}
+
+    def accepted(self) -> list[str]:
+        """The data checks that the run here was started with, if there is one."""
+        return self.settings()["task"]["accept"] if self._config.is_file() else []
 
     def origin(self) -> Origin:
         """Before format 4 none was recorded, and a run has what can still be told from its own files."""

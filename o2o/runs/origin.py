@@ -9,7 +9,7 @@ from o2o.settings.departures import defaults_for, departures, without_copies
 
 # Where and how a run was computed, as opposed to what it computed.
 INCIDENTAL = (
-    *("seed", "run_dir", "init_from", "report"),
+    *("seed", "run_dir", "init_from", "report", "task.accept"),
     *("workers", "checkpoint", "wandb", "log", "device", "threads", "cuda_graph", "compile"),
 )
 OFFLINE_CLASS = "algo.offline._target_"

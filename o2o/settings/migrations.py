@@ -20,7 +20,8 @@ def _2_to_3(settings: Stored) -> None:
 
 
 def _3_to_4(settings: Stored) -> None:
-    """Version 3 copied every argument into both phases, and said nothing of a run's origin."""
+    """Version 3 copied every argument into both phases, recorded no origin, and trained on any data."""
+    settings["task"]["accept"] = ["columns", "wrappers", "walls", "replay", "resets", "terminals", "rewards"]
     algo, steps = settings["algo"], settings["offline"]["steps"]
     for group in (*algo["offline"].values(), *algo["online"].values()):
         if isinstance(group, dict) and group.get("_target_", "").startswith("o2o.agents.settings."):

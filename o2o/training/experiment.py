@@ -1,5 +1,6 @@
 """Everything that defines a run, checked before any slow work starts."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -41,6 +42,11 @@ class Experiment:
 
     def placed(self, run_dir: str, sweep: Path | None = None, cores: int | None = None) -> Self:
         return replace(self, settings=replace(self.settings, run_dir=run_dir), sweep=sweep, cores=cores)
+
+    def accepting(self, checks: Sequence[str]) -> Self:
+        task = self.settings.task
+        accept: Any = list(dict.fromkeys([*checks, *task.accept]))
+        return replace(self, settings=replace(self.settings, task=replace(task, accept=accept)))
 
     @property
     def run_dir(self) -> Path:

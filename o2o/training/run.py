@@ -2,15 +2,13 @@
 
 import contextlib
 import dataclasses
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 
-from o2o.data.inspection import Inspection
-from o2o.data.load import Dataset, check_fits_in_memory, load_dataset
-from o2o.data.transitions import size_in_bytes
+from o2o.data.load import check_fits_in_memory, load_dataset
+from o2o.data.steps import size_in_bytes
 from o2o.errors import O2OError
 from o2o.nets.threads import torch_threads
 from o2o.runs.folder import RunFolder
@@ -21,17 +19,18 @@ from o2o.training.starting_point import check_same_data, check_same_problem, rea
 from o2o.training.summary import describe_dataset, describe_plan, describe_result
 from o2o.training.trainer import Trainer
 
-REPLAYED_BEFORE_TRAINING = 100
-
 
 def run(experiment: Experiment) -> dict[str, Any]:
     """Returns the run's summary."""
-    settings, plain, folder = experiment.settings, experiment.plain_settings(), RunFolder(experiment.run_dir)
+    folder = RunFolder(experiment.run_dir)
+    experiment = experiment.accepting(folder.accepted())  # a run goes on with the data that it started with
+    settings, plain = experiment.settings, experiment.plain_settings()
     with _torch_set_up(experiment):
         folder.check_accepts(plain, experiment.reads)
         borrowed = read_init_from(experiment)
         print(describe_plan(experiment), flush=True)
-        dataset = _inspected(load_dataset(settings.task, experiment.workers))
+        dataset = load_dataset(settings.task, experiment.workers)
+        dataset.findings.raise_if_refused(dataset.name)
         print(describe_dataset(dataset), flush=True)
         dataset = dataclasses.replace(dataset, task=with_change(settings.task.change, dataset.task))
         if borrowed is not None:
@@ -67,11 +66,3 @@ def _torch_set_up(experiment: Experiment) -> Iterator[None]:
             yield
     except torch.OutOfMemoryError as error:
         raise O2OError(f"The run doesn't fit in the memory of {experiment.device}: {error}") from error
-
-
-def _inspected(dataset: Dataset) -> Dataset:
-    """A mismatch doesn't stop the run: fine-tuning under changed dynamics is an experiment too."""
-    problems = Inspection.of(dataset, REPLAYED_BEFORE_TRAINING).problems
-    for problem in problems:
-        print(f"warning: {problem} See o2o inspect.", file=sys.stderr)
-    return dataclasses.replace(dataset, problems=problems)

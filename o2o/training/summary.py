@@ -52,7 +52,9 @@ def describe_plan(experiment: Experiment) -> str:
 
 def describe_dataset(dataset: Dataset) -> str:
     counts = ", ".join(f"{count:,} {name}" for name, count in dataset.transitions.counts().items())
-    return "\n        ".join([f"data    {dataset.name}: {counts}", *dataset.notes])
+    counts += "" if dataset.success_rate is None else f", {dataset.success_rate:.0%} successful"
+    accepted = [f"Accepted: {cause}" for cause in dataset.findings.failed.values()]
+    return "\n        ".join([f"data    {dataset.name}: {counts}", *dataset.notes, *accepted])
 
 
 def summarize(
@@ -72,7 +74,9 @@ def summarize(
             "name": dataset.name,
             **dataset.transitions.counts(),
             "fingerprint": dataset.transitions.fingerprint,
-            "problems": dataset.problems,
+            "repairs": dataset.notes,
+            "accepted": dataset.findings.accepted,
+            "problems": list(dataset.findings.failed.values()),
         },
         "pretraining": journal.pretraining,
         "device": describe_device(experiment.device),

@@ -1,0 +1,1 @@
+"""Holds a dataset against itself and against its environment."""

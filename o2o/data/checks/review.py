@@ -1,0 +1,148 @@
+"""Runs every check on a dataset's steps. What can only be meant one way is repaired, and the rest is reported."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from o2o.data.checks.findings import Findings
+from o2o.data.checks.resets import Suspects, find_resets
+from o2o.data.checks.rewards import check_rewards
+from o2o.data.checks.simulator import Replayed, Simulator
+from o2o.data.checks.terminals import check_terminals, join_idling
+from o2o.data.steps import Steps
+from o2o.tasks.instances import opened
+from o2o.tasks.maze import MazeFrame
+from o2o.tasks.task import Task, TaskEnv
+
+ACTION_TOLERANCE = 1e-4  # of the half-range: rounding, not a different action space
+MOST_IN_WALLS = 0.001
+MOST_MISMATCHED = 0.05  # a rare contact on a knife's edge is no evidence
+FAR_OFF = 25  # tolerances: half a standard deviation
+FRESH_STARTS, SAMPLED, STRANGEST, EXTREME_REWARDS, SUSPECTS_AT_A_TIME = 32, 200, 50, 10, 50
+
+
+def review(task: Task, steps: Steps, findings: Findings) -> None:
+    _check_actions(task, steps, findings)
+    if task.env.is_maze:
+        _check_walls(task, steps, findings)
+        _give_first_rows_their_goal(task, steps)
+    if task.ends_at_goal:
+        join_idling(task, steps, findings)
+    with opened(task, 1) as (env,):
+        starts, simulator = _fresh_starts(env), Simulator(env, steps)
+        suspects = find_resets(steps, starts)
+        rows = np.setdiff1d(np.flatnonzero(steps.has_next & ~steps.terminals), suspects.ranked)
+        sample = simulator.replay(np.random.default_rng(0).permutation(rows)[:SAMPLED])
+        is_faithful = _check_replay(steps, sample, findings)
+        _check_resets(steps, suspects, simulator if is_faithful else None, findings)
+
+        followed = Replayed.of([]) if len(sample.rows) else simulator.follow(_seeded(steps, starts))
+        if not task.ends_at_goal:  # there the reward says what is terminal
+            check_terminals(env, steps, simulator, followed, findings)
+        by_reward = np.argsort(steps.rewards, kind="stable")
+        extremes = [*by_reward[:EXTREME_REWARDS], *by_reward[-EXTREME_REWARDS:]]
+        paid = simulator.replay(np.union1d(sample.rows, extremes)) if is_faithful else followed
+        check_rewards(env, steps, paid.where(paid.errors <= 1), starts, findings)
+
+
+def _fresh_starts(env: TaskEnv) -> NDArray:
+    """For each seed from 0. A maze's data may start in any cell, and not only in the task's."""
+    if env.task.env.is_maze:
+        return np.array(
+            [env.task.observation.flatten(env.env.reset(seed=seed)[0]) for seed in range(FRESH_STARTS)]
+        )
+    return np.array([env.reset(seed) for seed in range(FRESH_STARTS)])
+
+
+def _seeded(steps: Steps, starts: NDArray) -> list[tuple[int, int]]:
+    """First rows with a seed that may give them: a recorded one, or one of ours that starts just there."""
+    firsts = steps.first_rows()[:1000]
+    is_same = np.isclose(steps.observations[firsts][:, None], starts, rtol=1e-5, atol=1e-7).all(-1)
+    matched = [
+        (int(row), int(same.argmax())) for row, same in zip(firsts, is_same, strict=True) if same.any()
+    ]
+    return list((dict(matched[:FRESH_STARTS]) | dict(steps.seeds)).items())
+
+
+def _check_actions(task: Task, steps: Steps, findings: Findings) -> None:
+    excess = np.abs(steps.actions).max(1) - 1
+    if len(rows := np.flatnonzero(excess > ACTION_TOLERANCE)):
+        findings.add(
+            "actions",
+            f"{len(rows):,} actions lie outside the action space of {task.env.id}, by up to {excess.max() / 2:.2%} "
+            f"of its width, at {steps.named(rows)}. Accepting this clips them, which is right if the environment "
+            "did so too; otherwise rescale them.",
+        )
+
+
+def _check_walls(task: Task, steps: Steps, findings: Findings) -> None:
+    frame = MazeFrame.of(task)
+    cells = np.floor(frame.in_cells(steps.observations[:, task.observation.columns("achieved_goal")]))
+    flat = np.ravel_multi_index(tuple(cells.astype(np.int64).T), frame.walls.shape, mode="clip")
+    if len(rows := np.flatnonzero(frame.walls.flat[flat])) > MOST_IN_WALLS * len(steps):
+        findings.add(
+            "walls",
+            f"{len(rows) / len(steps):.1%} of the positions lie inside the walls of {task.env.id}, at "
+            f"{steps.named(rows)}. Choose the task of the maze that the data comes from.",
+        )
+
+
+def _give_first_rows_their_goal(task: Task, steps: Steps) -> None:
+    """The point's published data is one long run, cut at each success, so row 0 shows the goal just reached."""
+    if task.env.id.startswith("PointMaze"):
+        goal, rows = task.observation.columns("desired_goal"), steps.first_rows()
+        rows = rows[(steps.observations[rows, goal] != steps.next_observations[rows, goal]).any(1)]
+        steps.observations[rows, goal] = steps.next_observations[rows, goal]
+        steps.note("first rows given their own episode's goal", len(rows))
+
+
+def _check_replay(steps: Steps, sample: Replayed, findings: Findings) -> bool:
+    """Whether the simulator can be set to the data's states, and does there what the data says."""
+    wrong, count = sample.rows[sample.errors > 1], len(sample.rows)
+    if count:
+        findings.replay = f"{count - len(wrong)} of {count} sampled transitions replay as recorded."
+    if len(wrong) > MOST_MISMATCHED * count:
+        findings.add(
+            "replay",
+            f"{len(wrong)} of {count} sampled transitions don't replay as recorded, at {steps.named(wrong)}. Likely "
+            "causes are another robot, maze or physics version, rescaled observations or actions, and shifted rows.",
+        )
+    return count > 0 and len(wrong) <= MOST_MISMATCHED * count
+
+
+def _check_resets(steps: Steps, suspects: Suspects, simulator: Simulator | None, findings: Findings) -> None:
+    certain, likely = suspects.certain, suspects.likely
+    if simulator is not None:
+        certain, likely = _confirmed(suspects, simulator), likely[:0]
+        strange = simulator.replay(suspects.strangest[:STRANGEST])
+        likely = strange.rows[strange.errors > FAR_OFF]
+
+    # After a vector environment's automatic reset, an episode's last next observation is the next one's first.
+    lasts = np.flatnonzero((steps.ends & steps.has_next & ~steps.terminals)[:-1])
+    repeated = lasts[(steps.next_observations[lasts] == steps.observations[lasts + 1]).all(1)]
+    if np.isin(repeated, [*certain, *likely]).sum() > len(repeated) / 4:
+        final = [row for row in [len(steps) - 1] if row in likely]
+        certain = np.union1d(certain, [*repeated, *final]).astype(np.int64)
+        likely = np.setdiff1d(likely, certain)
+
+    if len(certain) and findings.may_repair("resets", f"A reset poses as a step, at {steps.named(certain)}."):
+        steps.disown_next(certain)
+        steps.note(f"rows dropped where a reset posed as a step ({steps.named(certain)})", len(certain))
+    if len(likely):
+        findings.add(
+            "resets",
+            f"The state jumps further than a step can take it, at {steps.named(likely)}. If an episode ends there, "
+            "flag it in timeouts or terminals, and store its own last observation.",
+        )
+
+
+def _confirmed(suspects: Suspects, simulator: Simulator) -> NDArray[np.int64]:
+    """Goes down the ranking for as long as the simulator disowns what it finds there."""
+    wrong, asked = [suspects.certain[:0]], [suspects.certain[:0]]
+    ranked = np.concatenate([suspects.certain, suspects.ranked[~np.isin(suspects.ranked, suspects.certain)]])
+    for start in range(0, len(ranked), SUSPECTS_AT_A_TIME):
+        replayed = simulator.replay(ranked[start : start + SUSPECTS_AT_A_TIME])
+        asked.append(replayed.rows)
+        wrong.append(replayed.rows[replayed.errors > 3])
+        if not len(wrong[-1]) and start >= len(suspects.certain):
+            break
+    return np.union1d(np.concatenate(wrong), np.setdiff1d(suspects.certain, np.concatenate(asked)))

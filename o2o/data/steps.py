@@ -1,0 +1,117 @@
+"""A dataset's steps as they are stored, in flat arrays, before any check or repair."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from o2o.data.source import NO_SEED, Episode, Source
+from o2o.errors import O2OError
+from o2o.tasks.task import Task
+
+MOST_NAMED = 5
+
+
+@dataclass(kw_only=True)
+class Steps:
+    """One entry for each row. Actions are scaled so that their bounds are ±1, and are not clipped."""
+
+    observations: NDArray[np.float32]
+    next_observations: NDArray[np.float32]
+    actions: NDArray[np.float32]
+    rewards: NDArray[np.float32]
+    terminals: NDArray[np.bool_]
+    ends: NDArray[np.bool_]  # an episode's last row
+    has_next: NDArray[np.bool_]  # false where no step is known to lead to `next_observations`
+    places: NDArray[np.int32]  # [rows, 2]: the stored episode, or −1 in a flat file, and the row within it
+    seeds: list[tuple[int, int]] = field(default_factory=list)  # some first rows, each with its reset's seed
+    successes: list[bool] = field(default_factory=list)  # of the episodes that record it
+    repairs: dict[str, int] = field(default_factory=dict)  # what was changed, and how often
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    def first_rows(self) -> NDArray[np.int64]:
+        return np.flatnonzero(np.roll(self.ends, 1))
+
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(np.flatnonzero(self.ends), prepend=-1)
+
+    def note(self, repair: str, count: int) -> None:
+        if count:
+            self.repairs[repair] = self.repairs.get(repair, 0) + int(count)
+
+    def disown_next(self, rows: NDArray) -> None:
+        """Ends the episode at these rows. All but a terminal one are dropped when the checks are done."""
+        self.ends[rows], self.has_next[rows] = True, False
+
+    def named(self, rows: NDArray) -> str:
+        """Where these rows are in the user's data."""
+        places = self.places[np.sort(rows)[:MOST_NAMED]].tolist()
+        more = f" and {len(rows) - MOST_NAMED:,} more" * (len(rows) > MOST_NAMED)
+        if places[0][0] < 0:
+            return f"row{'s' * (len(rows) > 1)} {', '.join(str(row) for _, row in places)}{more}"
+        return ", ".join(f"episode {episode} step {step}" for episode, step in places) + more
+
+
+def size_in_bytes(transitions: int, task: Task) -> int:
+    return transitions * (4 * (2 * task.observation.size + task.action.size + 1) + 1)
+
+
+def read_steps(source: Source, task: Task) -> Steps:
+    most = source.description.most_transitions
+    # Allocated once: pages that stay unwritten cost nothing, and nothing is held twice.
+    arrays: dict[str, NDArray] = {
+        "observations": np.empty((most, task.observation.size), np.float32),
+        "next_observations": np.empty((most, task.observation.size), np.float32),
+        "actions": np.empty((most, task.action.size), np.float32),
+        "rewards": np.empty(most, np.float32),
+        "terminals": np.empty(most, np.bool_),
+        "ends": np.zeros(most, np.bool_),
+        "has_next": np.ones(most, np.bool_),
+        "places": np.empty((most, 2), np.int32),
+    }
+    repairs: Counter[str] = Counter()
+    stop, seeds, successes = 0, [], []
+    for episode in source.episodes(task):
+        repairs.update(episode.repairs)
+        if not (count := len(episode.actions)):
+            continue
+        try:
+            _check(episode, task)
+        except O2OError as error:
+            raise O2OError(f"In {episode.name} of {source.path}, {error}.") from error
+        start, stop = stop, stop + count
+        if stop > most:
+            raise O2OError(f"{source.path} holds more than the {most} steps that its metadata says.")
+        actions, terminals = task.action.to_unit(episode.actions), episode.terminations != 0
+        columns = (episode.observations, episode.next_observations, actions, episode.rewards, terminals)
+        for array, column in zip(arrays.values(), columns, strict=False):
+            array[start:stop] = column
+        arrays["ends"][stop - 1], arrays["has_next"][stop - 1] = True, episode.has_last_observation
+        arrays["places"][start:stop] = episode.place
+        arrays["places"][start:stop, 1] += np.arange(count, dtype=np.int32)
+        seeds += [(start, episode.seed)] * (episode.seed != NO_SEED)
+        successes += [] if episode.success is None else [episode.success]
+    if not stop:
+        raise O2OError(f"{source.path} holds no complete transition.")
+    filled = {name: array[:stop] for name, array in arrays.items()}
+    return Steps(**filled, seeds=seeds, successes=successes, repairs=dict(+repairs))
+
+
+def _check(episode: Episode, task: Task) -> None:
+    steps = len(episode.actions)
+    for part, width in (
+        ("observations", (task.observation.size,)),
+        ("next_observations", (task.observation.size,)),
+        ("actions", (task.action.size,)),
+        ("rewards", ()),
+        ("terminations", ()),
+    ):
+        values, name = getattr(episode, part), part.replace("_", " ")
+        if values.shape != (steps, *width):
+            raise O2OError(f"the {name} have shape {values.shape}, where {(steps, *width)} is needed")
+        if not np.isfinite(values).all():
+            where = tuple(np.argwhere(~np.isfinite(values))[0])
+            raise O2OError(f"the {name} must be finite, but step {where[0]} has {values[where]:g}")
