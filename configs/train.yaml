@@ -2,10 +2,10 @@
 # A stored run that lacks a setting takes it from here, so a new one starts out as "what was done before".
 defaults:
   - _self_
+  - replay: mix
   - robot: custom
   - recipe: calql
   - preset: cpu
-  - replay: mix
   - task: pointmaze-umaze
   - algo: o2o
   - override hydra/hydra_logging: none

@@ -12,6 +12,7 @@ class LayeredActor(nn.Module):
     def __init__(self, *, observation_size, action_size, hidden, generator):
         super().__init__()
         layers = [nn.Linear(observation_size, 12), nn.LayerNorm(12), nn.Mish(), nn.Dropout(0.2)]
+        layers += [nn.Linear(12, 12).requires_grad_(False), nn.BatchNorm1d(12)]
         self.net = nn.Sequential(*layers, nn.Linear(12, 2 * action_size))
 
     def forward(self, observation):
@@ -26,10 +27,10 @@ class SmoothActor(SquashedActor):
 
 
 class HostActor(SquashedActor):
-    """Leaves PyTorch, so that its operations can't be recorded."""
+    """Branches outside PyTorch, and seldom, so that one pass doesn't show all that it does."""
 
     def forward(self, observation):
-        return super().forward(torch.from_numpy(np.sin(observation.numpy())))
+        return super().forward(observation.sin() if np.abs(observation.numpy()).max() > 9 else observation)
 
 
 class Layered(CalQL):
@@ -42,6 +43,12 @@ class Smooth(CalQL):
 
 class Host(CalQL):
     actor_type = HostActor
+
+
+class Replacing(CalQL):
+    def __init__(self, **settings):
+        super().__init__(**settings)
+        self.actor = LayeredActor(observation_size=1, action_size=1, hidden=[], generator=None)
 
 
 class Mapping(CalQL):

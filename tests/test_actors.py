@@ -77,6 +77,13 @@ def test_an_actor_that_cannot_be_recorded_trains_and_loads_once_its_class_is_nam
     assert "is not the agent" in refusal("eval", "run", "agent=tests.own_actors.Layered")
 
 
+def test_an_actor_that_its_optimiser_or_the_other_phase_does_not_know_is_refused():
+    assert "its actor_optimizer trains" in refusal(
+        "train", "algo=calql", "algo.online._target_=tests.own_actors.Replacing"
+    )
+    assert "algo.actor.type" in refusal("train", "algo=calql", "algo.online._target_=tests.own_actors.Smooth")
+
+
 def test_an_earlier_checkpoint_of_another_actor_is_not_taken_for_a_shipped_one():
     train("Smooth")
     stored = vars(Checkpoints(Path("run")).pretrained())

@@ -7,6 +7,8 @@ import psutil
 import pytest
 
 from o2o.cli.launchers import cores_per_job, launcher_defaults
+from o2o.settings.compose import compose
+from o2o.settings.request import Request
 from tests.support import TINY, final_state, launch, read_metrics, run_command, same
 
 
@@ -29,9 +31,16 @@ def test_jobs_divide_the_cores(launcher, cores, monkeypatch):
 
 
 def test_slurm_jobs_are_requeued_at_their_time_limit_unless_the_user_says_otherwise():
+    def defaults(*words):
+        return launcher_defaults(compose(Request.parse("train", words)))
+
     slurm = "hydra/launcher=submitit_slurm"
-    assert launcher_defaults([slurm]) == ["hydra.launcher.max_num_timeout=100"]
-    assert launcher_defaults([slurm, "hydra.launcher.max_num_timeout=0"]) == launcher_defaults([]) == []
+    Path("conf/site").mkdir(parents=True)
+    Path("conf/site/ours.yaml").write_text(
+        "# @package _global_\ndefaults: [override /hydra/launcher: submitit_slurm]"
+    )
+    assert defaults(slurm) == defaults("-cd", "conf", "+site=ours") == ["hydra.launcher.max_num_timeout=100"]
+    assert defaults(slurm, "hydra.launcher.max_num_timeout=0") == defaults() == []
 
 
 def test_parallel_jobs_generate_data_and_pretrain_once(finished_run, tmp_path):

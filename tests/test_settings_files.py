@@ -85,6 +85,9 @@ def test_a_dotted_key_trains_and_is_recorded_as_on_the_command_line(finished_run
         (GLOBAL + "algo.penalty: null", "algo.penalty is a group"),
         (GLOBAL + "replay: apend", "Did you mean append?"),
         (GLOBAL + "when:\n  preset=cpuu: {seed: 1}", "preset/cpuu.yaml"),
+        (GLOBAL + "when:\n  preset=cpu: {algo: iql}", "can't be set under `when`"),
+        (GLOBAL + "hydra.sweeper.params: {seed: '1,2'}", "Add -m"),
+        (GLOBAL + "hydra: {mode: MULTIRUN, sweeper: {params: {algo.gamma: '0.9,1.5'}}}", "below 1"),
         (GLOBAL + "algo: [", "mine.yaml"),
         (GLOBAL + "- seed=1", "key: value"),
         ("seed: 1", "# @package _global_"),
@@ -101,6 +104,7 @@ def test_a_mistake_in_a_file_gets_one_line(text, cause):
         ("algo/mine", "defaults: [iql]\nalgo.penalty.weight: 1", "neither agent reads it"),
         ("preset/mine", "defaults: [cpu]\nalgo.critic.lr: 1", "no setting algo.critic.lr"),
         ("task/mine", "defaults: [custom]\ntask.rewards.scale: 1", "Did you mean task.reward.scale?"),
+        ("task/mine", "defaults: [custom]\nalgo.gate: actor", "algo/o2o.yaml sets it later"),
         ("algo/cql", "algo.gamma: 0.5", "would not be read"),
     ],
 )
@@ -116,6 +120,16 @@ def test_python_finds_a_users_own_algorithm_as_the_command_line_does(way):
     folder = RunFolder(Path("run"))
     assert folder.settings()["algo"]["critic"]["polyak"] == 0.001
     assert "algo.critic.polyak" not in folder.origin().overrides
+
+
+def test_a_users_own_preset_sets_the_replay():
+    write("preset/mine", GLOBAL + "defaults: [cpu]\nreplay.offline_ratio: 0.25")
+    assert settings_for("-cd", "conf", "preset=mine")["replay"]["offline_ratio"] == 0.25
+
+
+def test_a_sweep_in_a_file_is_refused_from_python():
+    with pytest.raises(o2o.O2OError, match="command line"):
+        o2o.train(*experiment(GLOBAL + "hydra.sweeper.params: {seed: '1,2'}"))
 
 
 def test_a_users_own_recipe_yields_to_the_preset_and_not_to_the_maze():

@@ -14,6 +14,7 @@ from o2o.agents.optimizer import Adam
 from o2o.agents.settings import ActorSettings, CriticSettings, Problem
 from o2o.nets.ensemble import Ensemble
 from o2o.nets.layers import Standardize
+from o2o.nets.modes import in_eval_mode
 from o2o.nets.policy import Deterministic, SquashedActor
 from o2o.replay import Batch
 from o2o.validation import Count, Flag, NonNegative
@@ -41,6 +42,8 @@ class Agent(nn.Module, ABC):
 
     actor_type: type[nn.Module] = SquashedActor
     ensemble_type: type[Ensemble] = Ensemble
+    ignored_settings: tuple[str, ...] = ()  # parts of a group that it takes, which it has no use for
+    settings_taken_over: tuple[str, ...] = ()  # starting values, which a pretraining replaces
     warning_without_pretraining: str | None = None
     warning_when_pretraining: str | None = None
 
@@ -85,6 +88,7 @@ class Agent(nn.Module, ABC):
         self.actor_optimizer = Adam(self.actor.parameters(), actor.learning_rate)
         self.critic_optimizer = Adam(self.critic.parameters(), critic.learning_rate)
         self._target_parameters: list[Tensor] = list(self.target_critic.parameters())
+        self._live_parameters: list[Tensor] = list(self.critic.parameters())
 
     def build_ensemble(self, members: int, action_size: int, outputs: int = 1) -> Ensemble:
         """Value networks with the critic's layers and output scale."""
@@ -111,7 +115,7 @@ class Agent(nn.Module, ABC):
         return {
             "gamma": self.gamma,
             "standardize_observations": self._standardizes,
-            "actor.type": self.actor_type.__name__,
+            "actor.type": type(self.actor).__name__,
             "actor.hidden": list(self.actor_settings.hidden),
             "critic.members": self.critic_settings.members,
             "critic.hidden": list(self.critic_settings.hidden),
@@ -154,14 +158,13 @@ class Agent(nn.Module, ABC):
 
     @torch.no_grad()
     def _move_target(self) -> None:
-        torch._foreach_lerp_(
-            self._target_parameters, self.critic_optimizer.trained, self.critic_settings.polyak
-        )
+        torch._foreach_lerp_(self._target_parameters, self._live_parameters, self.critic_settings.polyak)
 
     @torch.no_grad()
     def explore(self, observation: Tensor) -> Tensor:
         """A sampled action [B, A] for each unstandardised observation."""
-        return self.actor(self.standardize(observation)).sample(1, self.generator)[0][0]
+        with in_eval_mode(self.actor):
+            return self.actor(self.standardize(observation)).sample(1, self.generator)[0][0]
 
     def policy(self) -> nn.Module:
         """What is scored, filmed and loaded: from unstandardised observations to actions [B, A]."""

@@ -11,6 +11,7 @@ from o2o.replay import Batch
 
 
 class OptimisticSAC(SAC):
+    ignored_settings = ("backup.members",)
     value_range: Tensor
 
     def __init__(self, **settings: Any) -> None:

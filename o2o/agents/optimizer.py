@@ -11,7 +11,7 @@ class Adam(nn.Module):
     def __init__(self, parameters: Iterable[Tensor], learning_rate: float) -> None:
         super().__init__()
         self.learning_rate = learning_rate
-        self.trained = list(parameters)
+        self.trained = [parameter for parameter in parameters if parameter.requires_grad]
         self._means = self._state("mean", [torch.zeros_like(p) for p in self.trained])
         self._squares = self._state("square", [torch.zeros_like(p) for p in self.trained])
         self._steps = self._state("step", [p.new_zeros(()) for p in self.trained])

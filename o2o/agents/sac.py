@@ -22,6 +22,7 @@ class Sampled(NamedTuple):
 
 
 class SAC(Agent):
+    settings_taken_over = ("entropy.initial_weight",)
     warning_when_pretraining: str | None = (
         "plain SAC is pretraining on the dataset, so this run doesn't start from scratch. "
         "For the usual baseline, leave offline.steps at 0."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from o2o.cli.launch import launch
 from o2o.schema import RunSettings
-from o2o.settings.compose import compose
+from o2o.settings.compose import compose_from_python
 from o2o.settings.request import Request
 from o2o.settings.run import data_settings
 
@@ -27,7 +27,7 @@ def _job(settings: RunSettings) -> str:
 
 def collect(*overrides: str) -> str:
     """`o2o collect` from Python. Returns the dataset's Minari id."""
-    return _job(data_settings(compose(Request.from_python("train", _for_collecting(overrides)))))
+    return _job(data_settings(compose_from_python("train", _for_collecting(overrides))))
 
 
 def main(arguments: list[str]) -> None:

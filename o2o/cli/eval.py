@@ -5,15 +5,14 @@ import json
 import sys
 from pathlib import Path
 
-from o2o.settings.compose import compose
+from o2o.settings.compose import compose_from_python
 from o2o.settings.files import CONFIG_DIR
-from o2o.settings.request import Request
 from o2o.validation import parse
 
 
 def evaluate(run_dir: str | Path, *overrides: str) -> dict[str, float | str]:
     """`o2o eval` from Python."""
-    values = compose(Request.from_python("eval", overrides)).resolved()
+    values = compose_from_python("eval", overrides).resolved()
     from o2o.evaluation.trained import EvaluationSettings, evaluate_run  # late, so that help doesn't wait
 
     settings = parse(EvaluationSettings, values)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from o2o.cli.launch import launch
 from o2o.errors import O2OError
 from o2o.schema import RunSettings
-from o2o.settings.compose import compose
+from o2o.settings.compose import compose_from_python
 from o2o.settings.request import Request
 from o2o.settings.run import data_settings
 
@@ -24,7 +24,7 @@ def _inspect(settings: RunSettings) -> "Inspection":
 
 def inspect(*overrides: str) -> "Inspection":
     """`o2o inspect` from Python. Print the result, or look at its `problems`."""
-    return _inspect(data_settings(compose(Request.from_python("train", overrides))))
+    return _inspect(data_settings(compose_from_python("train", overrides)))
 
 
 def _job(settings: RunSettings) -> None:

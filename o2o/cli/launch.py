@@ -16,7 +16,7 @@ from o2o.cli.sweep import one_job_per_value, unnamed_keys
 from o2o.errors import O2OError, one_line
 from o2o.settings.compose import Composed, compose, explained
 from o2o.settings.files import CONFIG_DIR
-from o2o.settings.request import Request
+from o2o.settings.request import Request, key_of
 from o2o.settings.source import Reading, reading
 
 HELP = {"-h", "--help", "--hydra-help"}
@@ -30,12 +30,15 @@ def launch(
     extra: Sequence[str] = (),
 ) -> None:
     """`job` gets what `check` makes of its settings. A sweep's are checked before its first job starts."""
-    chosen: frozenset[str] = frozenset()
-    for overrides in one_job_per_value(request):
-        composed = compose(request.with_overrides(overrides))
-        chosen = chosen or frozenset(composed.files)
+    first = compose(request.with_overrides(next(one_job_per_value(request))))
+    swept = [f"{key}={values}" for key, values in (first.hydra["sweeper"].get("params") or {}).items()]
+    is_sweep = {"-m", "--multirun", "hydra.mode=MULTIRUN"} & {*request.flags, *request.overrides}
+    if swept and not (is_sweep or first.hydra["mode"] == RunMode.MULTIRUN):
+        raise O2OError("hydra.sweeper.params describes a sweep. Add -m to run it.")
+    in_file = [word for word in swept if key_of(word) not in map(key_of, request.overrides)]
+    for overrides in one_job_per_value(request.with_overrides([*in_file, *request.overrides])):
         if HELP.isdisjoint(request.flags):
-            check(composed)
+            check(compose(request.with_overrides(overrides)))
 
     def run_job(_: DictConfig) -> Any:
         current = HydraConfig.get()
@@ -50,8 +53,8 @@ def launch(
 
     unnamed = ",".join(unnamed_keys(request.overrides))
     own = [f"hydra.help.header='{purpose}'", f"hydra.job.config.override_dirname.exclude_keys=[{unnamed}]"]
-    words = [*request.overrides, *own, *extra, *launcher_defaults(request.overrides), *request.flags]
-    with explained(), reading(Reading(request.folders, chosen)), _as_command_line(words):
+    words = [*request.overrides, *own, *extra, *launcher_defaults(first), *request.flags]
+    with explained(), reading(Reading(request.folders, frozenset(first.files))), _as_command_line(words):
         hydra.main(str(CONFIG_DIR), request.config_name, version_base="1.3")(run_job)()
 
 

@@ -3,19 +3,25 @@
 import io
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO
 
 import joblib
 
+from o2o.settings.compose import Composed
+from o2o.settings.request import key_of
+
 REQUEUES_AFTER_TIME_OUT = 100
 
 
-def launcher_defaults(arguments: Sequence[str]) -> list[str]:
+def launcher_defaults(composed: Composed) -> list[str]:
     """Left alone, the Slurm launcher lets a job die at its time limit, though ours can resume."""
-    keys = {argument.partition("=")[0].lstrip("+") for argument in arguments}
-    if "hydra/launcher=submitit_slurm" in arguments and "hydra.launcher.max_num_timeout" not in keys:
+    keys = {*composed.asked_for(), *map(key_of, composed.request.overrides)}
+    if (
+        composed.choices["hydra/launcher"] == "submitit_slurm"
+        and "hydra.launcher.max_num_timeout" not in keys
+    ):
         return [f"hydra.launcher.max_num_timeout={REQUEUES_AFTER_TIME_OUT}"]
     return []
 

@@ -11,7 +11,7 @@ from o2o.cli.launch import launch
 from o2o.cli.sweep import new_run_dir
 from o2o.errors import O2OError
 from o2o.nested import Nested, flatten
-from o2o.settings.compose import Composed, compose
+from o2o.settings.compose import Composed, compose_from_python
 from o2o.settings.files import CONFIG_DIR
 from o2o.settings.request import Request
 from o2o.validation import no_such_setting
@@ -46,7 +46,7 @@ def _run(chosen: "Study", settings: Nested) -> dict[str, Any]:
 
 def study(*overrides: str) -> dict[str, Any]:
     """`o2o study` from Python. Returns the study's summary."""
-    return _run(*_check(compose(Request.from_python("study", overrides))))
+    return _run(*_check(compose_from_python("study", overrides)))
 
 
 def _job(checked: tuple["Study", Nested]) -> None:

@@ -15,7 +15,7 @@ from o2o.cli.launchers import cores_per_job, labelled_output
 from o2o.cli.report import write_report
 from o2o.cli.sweep import new_run_dir
 from o2o.errors import O2OError
-from o2o.settings.compose import Composed, compose
+from o2o.settings.compose import Composed, compose_from_python
 from o2o.settings.request import Request
 from o2o.settings.run import run_settings
 from o2o.training.interrupts import Interrupted
@@ -53,7 +53,7 @@ def _run(experiment: "Experiment") -> dict[str, Any]:
 
 def train(*overrides: str) -> dict[str, Any]:
     """`o2o train` from Python. Returns the run's summary."""
-    return _run(_check(compose(Request.from_python("train", overrides))))
+    return _run(_check(compose_from_python("train", overrides)))
 
 
 def _job(experiment: "Experiment") -> float:

@@ -8,6 +8,7 @@ import torch
 
 from o2o.agents.base import Agent
 from o2o.evaluation.episodes import Outcome
+from o2o.nets.modes import in_eval_mode
 from o2o.tasks.maze import MazeFrame
 from o2o.tasks.returns import returns_to_go
 from o2o.tasks.task import Task
@@ -51,7 +52,7 @@ class Mapper:
 def _diagnose(agent: Agent, observations: np.ndarray) -> dict[str, np.ndarray]:
     """Leaves no trace in training, whatever the agent draws."""
     noise = agent.generator.get_state()
-    with torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]), in_eval_mode(agent):
         found = agent.diagnose(torch.from_numpy(observations).to(agent.device))
     agent.generator.set_state(noise)
     return {name: tensor.cpu().numpy() for name, tensor in found.items()}

@@ -1,6 +1,5 @@
 """An agent's own module, acting on the CPU."""
 
-import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from o2o.nets.modes import eval_copy
 from o2o.nets.threads import torch_threads
 from o2o.tasks.task import Task
 
@@ -23,7 +23,7 @@ class Policy:
 
     @classmethod
     def copied(cls, task: Task, module: nn.Module) -> Self:
-        return cls(task, copy.deepcopy(module).cpu().eval())
+        return cls(task, eval_copy(module))
 
     def __call__(self, observation: Any) -> NDArray[np.float32]:
         """The environment's action for the environment's observation."""

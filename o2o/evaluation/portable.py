@@ -1,6 +1,5 @@
 """Describes a policy's module for a checkpoint, and rebuilds it from there without importing anything."""
 
-import copy
 from typing import Any
 
 import torch
@@ -10,6 +9,7 @@ from o2o.agents.base import Agent
 from o2o.evaluation.policy import WIDTH
 from o2o.evaluation.recording import Recorded, record
 from o2o.nets.layers import Standardize
+from o2o.nets.modes import eval_copy
 from o2o.nets.policy import ClippedActor, Deterministic, SquashedActor
 from o2o.runs.checkpoints import Checkpoint
 
@@ -19,7 +19,7 @@ EXAMPLES = 4
 
 def describe_policy(agent: Agent) -> dict[str, Any] | None:
     """A shipped actor by its name, and any other by its operations. None if they can't be recorded."""
-    module, problem = copy.deepcopy(agent.policy()).cpu().eval(), agent.problem
+    module, problem = eval_copy(agent.policy()), agent.problem
     noise = torch.randn(EXAMPLES, WIDTH, problem.observation_size, generator=torch.Generator().manual_seed(0))
     examples = problem.observation_mean + problem.observation_std * noise
     # By what it does, since a class of that name may have been changed or wrapped.

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from o2o.errors import O2OError
 
@@ -26,6 +27,15 @@ def _is_allowed(operation: Any) -> bool:
     return namespace == "aten" and bool(tags or name in ALSO_ALLOWED)
 
 
+class _WithinTorch(TorchFunctionMode):
+    """A value that leaves PyTorch could choose a branch, and the recording would hold only that one."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function in (Tensor.numpy, Tensor.__array__, Tensor.tolist, Tensor.item, Tensor.__bool__):
+            raise TypeError(function)
+        return function(*args, **kwargs or {})
+
+
 def record(module: nn.Module, examples: Tensor) -> Recording | None:
     """From `examples` [n, rows, inputs]. None unless the recording gives the module's result for them all."""
     from torch.fx.experimental.proxy_tensor import make_fx  # slow to import, and few runs need it
@@ -33,6 +43,8 @@ def record(module: nn.Module, examples: Tensor) -> Recording | None:
     simpler = {op: way for op, way in torch.export.default_decompositions().items() if not _is_allowed(op)}
     try:
         with torch.no_grad(), torch.random.fork_rng(devices=[]):
+            with _WithinTorch():
+                module(examples[0].clone())
             recording = _listed(make_fx(module, decomposition_table=simpler)(examples[0]))
             replayed = Recorded(recording)
             for example in examples:

@@ -12,6 +12,7 @@ from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
 from o2o.agents.base import Agent
+from o2o.agents.optimizer import Adam
 from o2o.agents.settings import Problem
 from o2o.errors import O2OError
 from o2o.nested import Nested, flatten, is_under, merged
@@ -70,10 +71,13 @@ class AgentSpec:
         shared = {name: value for name, value in algo.items() if name in taken}
         return cls(phase, agent_class, merged(shared, overlay), overlay)
 
-    def takes(self, key: str) -> bool:
-        """Whether the value of `algo.KEY` reaches this agent."""
-        name = key.removeprefix("algo.")
-        return name.partition(".")[0] in self.arguments and not is_under(name, flatten(self.overlay))
+    def takes(self, key: str, takes_over: bool = False) -> bool:
+        """Whether the value of `algo.KEY`, or of this phase's own key, reaches this agent."""
+        name = key.removeprefix(own := f"algo.{self.phase}.").removeprefix("algo.")
+        if name in self.agent_class.ignored_settings + self.agent_class.settings_taken_over * takes_over:
+            return False
+        is_shared = name.partition(".")[0] in self.arguments and not is_under(name, flatten(self.overlay))
+        return is_shared or key.startswith(own)
 
     def keys(self) -> list[str]:
         return list(keys_of(schema_of(self.agent_class)))
@@ -102,13 +106,20 @@ class AgentSpec:
             torch.default_generator.manual_seed(seed)
             return self.agent_class(problem=problem, device=device, seed=seed, **self._typed_arguments())
 
-    def architecture(self) -> dict[str, Any]:
-        """Builds the agent for a toy problem, so that a bad setting can't wait for its phase."""
+    def toy(self) -> Agent:
+        """The agent for a toy problem, so that a bad setting can't wait for its phase."""
         toy = Problem(
             observation_mean=torch.zeros(1), observation_std=torch.ones(1), action_size=1, value_range=(0, 1)
         )
         try:
             with torch_threads(1):  # several jobs may be starting
-                return self.build(toy, torch.device("cpu"), 0).architecture()
+                agent = self.build(toy, torch.device("cpu"), 0)
         except TypeError as error:
             raise O2OError(f"algo.{self.phase} doesn't fit its _target_: {error}") from error
+        held = {id(parameter) for parameter in agent.parameters()}
+        for name, part in agent.named_modules():
+            if isinstance(part, Adam) and not held.issuperset(map(id, part.trained)):
+                raise O2OError(
+                    f"{type(agent).__name__} replaced a network that its {name} trains. Build that anew too."
+                )
+        return agent

@@ -1,7 +1,7 @@
 """Composes a request with Hydra, and turns its errors into one line each."""
 
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,7 +15,7 @@ from omegaconf.errors import OmegaConfBaseException
 from o2o.data.legacy import refuse_legacy_name
 from o2o.errors import O2OError, did_you_mean
 from o2o.nested import Nested, flatten
-from o2o.settings.files import CHOICES, CONFIG_DIR, IMPLIED, SettingsFile, base_values, names_in
+from o2o.settings.files import CHOICES, CONFIG_DIR, IMPLIED, SettingsFile, base_values, is_shipped, names_in
 from o2o.settings.request import Request, key_of
 from o2o.settings.source import Reading, new_hydra
 
@@ -26,6 +26,7 @@ class Composed:
     written: Nested  # with its ${references} unresolved
     choices: dict[str, str]
     files: dict[str, SettingsFile]  # by name, such as `algo/iql`
+    hydra: Nested  # its own settings, as the files give them
     typed: tuple[str, ...] = ()  # the keys that overrides set
 
     def resolved(self) -> Nested:
@@ -63,7 +64,16 @@ def compose(request: Request, likely_files: Collection[str] = ()) -> Composed:
     for name in composed.files:
         _check_file(composed, name)
     with explained():
-        return _with_values(composed, request)
+        composed = _with_values(composed, request)
+    _check_applied(composed)
+    return composed
+
+
+def compose_from_python(config_name: str, arguments: Sequence[str]) -> Composed:
+    composed = compose(Request.from_python(config_name, arguments))
+    if (composed.hydra["sweeper"] or {}).get("params"):
+        raise O2OError("hydra.sweeper.params describes a sweep, which runs from the command line with -m.")
+    return composed
 
 
 def _from_files(request: Request, chosen: frozenset[str]) -> Composed:
@@ -71,7 +81,8 @@ def _from_files(request: Request, chosen: frozenset[str]) -> Composed:
     with explained(), new_hydra(state):
         config = hydra.compose(request.config_name, list(request.overrides), return_hydra_config=True)
     written: Any = OmegaConf.to_container(config)
-    return Composed(request, written, written.pop("hydra")["runtime"]["choices"], state.loaded)
+    own = written.pop("hydra")
+    return Composed(request, written, own["runtime"]["choices"], state.loaded, own)
 
 
 _from_shipped_files = functools.lru_cache(256)(_from_files)
@@ -119,6 +130,27 @@ def _check_file(composed: Composed, name: str) -> None:
         raise O2OError(f"{file.path} must start with the line `# @package _global_`.")
 
 
+def _check_applied(composed: Composed) -> None:
+    asked_for, values = composed.asked_for(), flatten(composed.written)
+    if "hydra.run.dir" in (*asked_for, *map(key_of, composed.request.overrides)):
+        raise O2OError("hydra.run.dir has no effect here. Use run_dir.")
+    for group in ("task", "algo", "preset"):
+        name = str(values.get(f"{group}.name"))
+        if f"{group}.name" in asked_for and name != composed.choices.get(group) and is_shipped(group, name):
+            raise O2OError(f"{group}.name only labels a run. To choose {name}, write {group}={name}.")
+    # A general setting may give way to an algorithm's or a task's need. One of theirs would never apply.
+    shipped = {name: file for name, file in composed.files.items() if file.path.is_relative_to(CONFIG_DIR)}
+    for name in composed.files.keys() - shipped.keys():
+        later = {"preset": ("task/", "algo/"), "task": ("algo/",)}.get(name.partition("/")[0], ())
+        for other in (other for other in shipped if other.startswith(later)):
+            lost = set(composed.keys_set_by(name)) & set(composed.keys_set_by(other))
+            for key in sorted(lost - flatten(base_values()).keys() - set(asked_for)):
+                raise O2OError(
+                    f"{key} in {composed.files[name].path} has no effect, since {other}.yaml sets it later. "
+                    "Move it to an experiment file."
+                )
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     try:
@@ -132,7 +164,10 @@ def explained() -> Iterator[None]:
 def _unknown_option(error: MissingConfigException) -> str:
     group, _, option = (error.missing_cfg_file or "").rpartition("/")
     if not error.options:
-        return f"There is no file {error.missing_cfg_file}.yaml. Is its folder named by --config-dir?"
+        return (
+            f"There is no file {error.missing_cfg_file}.yaml. "
+            "Name its folder with --config-dir, or remove it from the defaults list that names it."
+        )
     refuse_legacy_name(option)
     hint = did_you_mean(option, error.options)
     return f"Unknown {group} {option}.{hint} Choose from {', '.join(error.options)}."

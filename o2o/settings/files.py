@@ -59,7 +59,7 @@ def _parse(path: Path, text: str) -> SettingsFile:
     written: Any = OmegaConf.to_container(OmegaConf.create(text)) if spelt else {}
     if "format_version" in written:
         stored = SETTINGS.migrate(written, "the run")
-        del stored["origin"]
+        stored.pop("origin", None)
         return SettingsFile(path=path, package=None, defaults=[], values=with_base(stored), is_stored=True)
 
     defaults, sections = written.pop("defaults", None) or [], written.pop("when", None) or {}
@@ -67,6 +67,13 @@ def _parse(path: Path, text: str) -> SettingsFile:
         raise O2OError("defaults must be a list, with a dash before each entry.")
     if not isinstance(sections, dict) or not all(isinstance(v, dict | None) for v in sections.values()):
         raise O2OError("`when` holds conditions such as preset=cpu, each with its settings.")
+    for key, value in (entry for section in sections.values() for entry in (section or {}).items()):
+        if str(key).split(".")[0] in ("run_dir", "hydra", "defaults") or (
+            key in CHOICES and isinstance(value, str)
+        ):
+            raise O2OError(
+                f"{key} can't be set under `when`, since it is needed before any condition is known."
+            )
     for group in CHOICES:
         if isinstance(written.get(group), str):  # as on the command line
             defaults.append({f"override /{group}": written.pop(group)})

@@ -18,19 +18,23 @@ def check_reach(composed: Composed, settings: RunSettings, offline: AgentSpec, o
     name, written = settings.algo["name"], flatten(composed.written)
     both, running = [offline, online], [offline, online] if settings.pretrains else [online]
 
+    takes_over = settings.pretrains or settings.init_from is not None
+
     def reaches(key: str, agents: list[AgentSpec]) -> bool:
         if key == "algo.name" or not key.startswith("algo."):
             return True
-        if is_under(key, PHASES):
-            return any(key.startswith(f"algo.{agent.phase}") for agent in agents)
         copies = [other for other, value in written.items() if _refers_to(key, other, value)]
-        return any(agent.takes(key) for agent in agents) or any(reaches(other, agents) for other in copies)
+        return any(agent.takes(key, takes_over and agent is online) for agent in agents) or any(
+            reaches(other, agents) for other in copies
+        )
 
     known = {f"algo.{key}" for agent in both for key in agent.keys()}  # noqa: SIM118
     in_files = {key for file in composed.files for key in composed.keys_set_by(file)}
     for key in written:
         # A user's preset may hold a value for each algorithm.
-        if not (reaches(key, both) or key in known or key in in_files & shipped_keys()):
+        if not (
+            reaches(key, both) or is_under(key, PHASES) or key in known or key in in_files & shipped_keys()
+        ):
             raise no_such_setting(key, known | set(written) - {key}, f" with algo={name}")
 
     own_algorithms = [
@@ -41,7 +45,8 @@ def check_reach(composed: Composed, settings: RunSettings, offline: AgentSpec, o
     asked_for = composed.asked_for()
     for key in [*asked_for, *(key for file in own_algorithms for key in composed.keys_set_by(file))]:
         if not reaches(key, both):
-            cause = "each phase has a value of its own" if key in known else "neither agent reads it"
+            is_hidden = all(key.removeprefix("algo.") in flatten(agent.overlay) for agent in both)
+            cause = "each phase has a value of its own" if is_hidden else "neither agent reads it"
             raise O2OError(f"{key} has no effect with algo={name}: {cause}.")
 
     skipped = "init_from takes the place of pretraining" if settings.init_from else "offline.steps is 0"

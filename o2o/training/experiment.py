@@ -32,7 +32,7 @@ class Experiment:
         settings = run_settings(composed)
         offline, online = (AgentSpec.of(settings.algo, phase) for phase in ("offline", "online"))
         check_reach(composed, settings, offline, online)
-        before, after = offline.architecture(), online.architecture()
+        before, after = offline.toy().architecture(), online.toy().architecture()
         if difference := first_difference({"algo": before}, {"algo": after}):
             raise O2OError(f"Both phases need the same networks, but the offline one has {difference}.")
         if settings.init_from is not None:  # config.yaml says what this run does

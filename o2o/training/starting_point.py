@@ -46,9 +46,9 @@ def read_init_from(experiment: Experiment) -> Borrowed | None:
 
 def pretraining_key(experiment: Experiment, dataset: Dataset) -> str:
     """A digest of all that the offline phase's weights and metrics depend on."""
-    settings, agent_class = experiment.settings, experiment.offline.agent_class
+    settings = experiment.settings
     # A version number misses a researcher's edits, to this package or to an agent of their own.
-    classes = [*agent_class.__mro__, *agent_class.actor_type.__mro__, *agent_class.ensemble_type.__mro__]
+    classes = {each for part in experiment.offline.toy().modules() for each in type(part).__mro__}
     files = {Path(file) for each in classes if (file := getattr(inspect.getmodule(each), "__file__", None))}
     files |= set(Path(o2o.__file__).parent.rglob("*.py"))
     inputs: list[Any] = [

@@ -1,0 +1,28 @@
+"""Using a network outside an update, whatever layers it has."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from torch import Tensor, nn
+
+
+@contextmanager
+def in_eval_mode(module: nn.Module) -> Iterator[None]:
+    """So that dropout rests, and batch normalisation neither needs a batch nor learns from one."""
+    training = [part for part in module.modules() if part.training]
+    module.eval()
+    try:
+        yield
+    finally:
+        for part in training:
+            part.training = True
+
+
+def eval_copy(module: nn.Module) -> nn.Module:
+    """On the CPU. A layer such as weight normalisation keeps a computed tensor, which `deepcopy` refuses."""
+    values = (value for part in module.modules() for value in vars(part).values())
+    computed = {
+        id(value): value.detach() for value in values if isinstance(value, Tensor) and not value.is_leaf
+    }
+    return copy.deepcopy(module, computed).cpu().eval()
