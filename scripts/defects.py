@@ -45,9 +45,16 @@ def load(task: Task, columns: Columns, path: Path, accept: Any = ()) -> Dataset:
     """Through an .npz file, as `o2o train` would."""
     arrays: dict[str, Any] = {}
     for name, values in columns.items():
-        arrays |= _in_parts(name, values, task.observation) if name.endswith("observations") else {name: values}
+        arrays |= (
+            _in_parts(name, values, task.observation) if name.endswith("observations") else {name: values}
+        )
     np.savez(path, **arrays)
-    known: dict[str, Any] = {"name": "custom", "max_episode_steps": None, "reward": AS_THEY_ARE, "accept": accept}
+    known: dict[str, Any] = {
+        "name": "custom",
+        "max_episode_steps": None,
+        "reward": AS_THEY_ARE,
+        "accept": accept,
+    }
     return load_dataset(TaskSettings(dataset=str(path), env_id=task.env.id, **known))
 
 
@@ -115,7 +122,10 @@ DEFECTS: list[Callable[[Columns, Generator], Columns]] = [
 def holds_only_true_steps(dataset: Dataset, clean: Columns) -> bool:
     """Whether each transition is one of the clean ones, and at most two for each episode are gone."""
     data, task = dataset.transitions, dataset.task
-    index = {row.tobytes(): number for number, row in enumerate(_keys(clean["observations"], task.action.to_unit(clean["actions"])))}
+    index = {
+        row.tobytes(): number
+        for number, row in enumerate(_keys(clean["observations"], task.action.to_unit(clean["actions"])))
+    }
     rows = np.array([index.get(row.tobytes(), -1) for row in _keys(data.observations, data.actions)])
     goes_on = ~data.terminals
     return bool(
@@ -129,6 +139,11 @@ def holds_only_true_steps(dataset: Dataset, clean: Columns) -> bool:
 
 def _keys(observations: NDArray, actions: NDArray) -> NDArray:
     return np.concatenate([observations, actions.clip(-1, 1)], 1)
+
+
+def is_troubled(dataset: Dataset) -> bool:
+    """Whether anything was refused or repaired, beyond an episode's last row that has no next observation."""
+    return bool(dataset.findings.failed) or any("for lack of a next" not in note for note in dataset.notes)
 
 
 def outcome(task: Task, clean: Columns, stored: Columns, path: Path) -> str:

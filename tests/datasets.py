@@ -12,7 +12,7 @@ from minari.dataset.minari_storage import MinariStorage
 
 from o2o.data.load import load_dataset
 from o2o.tasks.environment import EnvRecipe
-from tests.support import typed_settings
+from tests.support import MADE_UP, typed_settings
 
 MIRRORED = [[1, 1, 1, 1, 1], [1, 0, 0, "r", 1], [1, 0, 1, 1, 1], [1, 0, 0, "g", 1], [1, 1, 1, 1, 1]]
 
@@ -89,4 +89,9 @@ def write_flat(path="flat.hdf5", **columns):
 
 
 def load(path, *overrides, task="custom"):
+    """As it is stored, since these rows were made up."""
+    return checked(path, MADE_UP, *overrides, task=task)
+
+
+def checked(path, *overrides, task="custom"):
     return load_dataset(typed_settings(f"task={task}", f"task.dataset={path}", *overrides).task, workers=1)

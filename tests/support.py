@@ -39,6 +39,7 @@ SHORT = (
     "log.every=8",
     "checkpoint.every=10",
 )
+MADE_UP = "task.accept=[walls,replay,resets,terminals,rewards]"  # for data that no environment produced
 TINY = (*SHORT, "task.collect.steps=600", "task.max_episode_steps=25")
 TINY_ONLINE = tuple(word for word in TINY if not word.startswith("offline."))  # for runs with init_from
 

@@ -17,7 +17,7 @@ from o2o.runs.migrations import CHECKPOINT
 from o2o.tasks.task import TaskEnv
 from tests import own_actors
 from tests.datasets import write_flat
-from tests.support import SHORT, TINY, final_state, read_metrics, refusal, same
+from tests.support import MADE_UP, SHORT, TINY, final_state, read_metrics, refusal, same
 
 
 def train(name, *overrides):
@@ -25,7 +25,9 @@ def train(name, *overrides):
     write_flat(rewards=-np.arange(8), timeouts=np.arange(8) % 4 == 3)
     classes = [f"algo.{phase}._target_=tests.own_actors.{name}" for phase in ("offline", "online")]
     data = ("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=9")
-    return o2o.train(*SHORT, *data, "algo=calql", *classes, "online.steps=20", "run_dir=run", *overrides)
+    return o2o.train(
+        *SHORT, MADE_UP, *data, "algo=calql", *classes, "online.steps=20", "run_dir=run", *overrides
+    )
 
 
 def rebuilt_by_hand(actor_type):

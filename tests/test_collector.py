@@ -8,13 +8,20 @@ import o2o
 from o2o.agents.base import Agent
 from tests import own_env  # noqa: F401
 from tests.datasets import episode, spec_of, write_minari
-from tests.support import SHORT, TINY, final_state, read_metrics, refusal, same
+from tests.support import MADE_UP, SHORT, TINY, final_state, read_metrics, refusal, same
 
 
 def on_slider(env_id="Slider-v0"):
     """Its episodes end after different numbers of steps."""
     path = write_minari([episode(env_id, [1, 2, 3])], spec_of(env_id), path=env_id)
-    return *SHORT, "task=custom", f"task.dataset={path}", "offline.steps=2", "algo.actor.learning_rate=0.03"
+    return (
+        *SHORT,
+        MADE_UP,
+        "task=custom",
+        f"task.dataset={path}",
+        "offline.steps=2",
+        "algo.actor.learning_rate=0.03",
+    )
 
 
 def test_each_environment_keeps_its_own_episodes_and_returns():

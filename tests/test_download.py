@@ -11,7 +11,7 @@ import minari
 import pytest
 
 from tests.datasets import MIRRORED, episode, spec_of, write_minari
-from tests.support import SHORT, refusal, run_command
+from tests.support import MADE_UP, SHORT, refusal, run_command
 
 ANT, DATASET_ID = "AntMaze_UMaze-v4", "D4RL/antmaze/umaze-v1"
 REPOSITORY, COMMIT = "farama-minari/D4RL", "0" * 40
@@ -75,7 +75,7 @@ def remote(tmp_path):
 
 def train(remote, run_dir):
     return run_command(
-        *("train", "task=antmaze-umaze", *SHORT, "task.max_episode_steps=5", f"run_dir={run_dir}"),
+        *("train", "task=antmaze-umaze", *SHORT, MADE_UP, "task.max_episode_steps=5", f"run_dir={run_dir}"),
         HF_ENDPOINT=f"http://127.0.0.1:{remote.server_port}",
         HF_HUB_OFFLINE="0",
         HF_HUB_DISABLE_TELEMETRY="1",

@@ -90,3 +90,97 @@ def test_observations_stored_at_two_precisions_are_still_one_episode():
         rewards=np.ones(20), observations=walk[:-1].astype(np.float16), next_observations=walk[1:]
     )
     assert load(path, PENDULUM).transitions.episode_ends.tolist() == [20]
+
+
+def twenty_episodes():
+    """Of 50 steps each, in D4RL's names."""
+    rows = np.arange(1000)
+    observations = np.random.default_rng(0).normal(size=(1001, 3))
+    return {
+        "observations": observations[:-1],
+        "next_observations": observations[1:],
+        "actions": np.zeros((1000, 1)),
+        "rewards": -1.0 - rows,
+        "terminals": rows == 149,
+        "timeouts": (rows % 50 == 49) & (rows != 149),
+    }
+
+
+def write_columns(path, columns):
+    if path.endswith(".npz"):
+        np.savez_compressed(path, **columns)
+        return path
+    with h5py.File(path, "w") as file:
+        file.update(columns)
+    return path
+
+
+def respelt(columns, flags):
+    ends = columns["terminals"] | columns["timeouts"]
+    vectors = {"obs": columns["observations"], "next_obs": columns["next_observations"]}
+    vectors |= {"action": columns["actions"][:, 0], "Reward": columns["rewards"][:, None]}
+    return vectors | flags(columns["terminals"], ends)
+
+
+@pytest.mark.parametrize("path", ["data.hdf5", "data.npz"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        lambda terminals, ends: {"terminated": terminals, "truncated": ends},
+        lambda terminals, ends: {"terminals": ends, "masks": 1.0 - terminals},
+        lambda terminals, ends: {"dones": ends, "infos/TimeLimit.truncated": ends & ~terminals},
+        lambda terminals, ends: {"terminals": terminals, "episode_starts": np.roll(ends, 1)},
+        lambda terminals, ends: {"terminals": terminals, "episode_ends": np.flatnonzero(ends) + 1},
+        lambda terminals, ends: {
+            "terminals": terminals,
+            "episode_id": np.arange(1000) // 50,
+            "t": np.arange(1000) % 50,
+        },
+    ],
+)
+def test_the_usual_spellings_read_as_d4rls_do(flags, path):
+    clean = load(write_columns("clean.hdf5", twenty_episodes()), PENDULUM).transitions
+    dataset = load(write_columns(path, respelt(twenty_episodes(), flags)), PENDULUM)
+    assert clean.counts() == {"transitions": 1000, "episodes": 20, "terminals": 1}
+    assert dataset.transitions.fingerprint == clean.fingerprint and not dataset.findings.refused
+
+
+@pytest.mark.parametrize(
+    ("column", "is_in_doubt"),
+    [(np.arange(1000) % 25 == 24, True), (np.arange(1000) % 25, True), (np.arange(1000) // 25, True), (np.arange(1000) % 50 == 49, False), (np.arange(1000), False), (np.linspace(0, 1, 1000), False)],
+)
+def test_a_column_that_may_mark_other_ends_is_asked_about(column, is_in_doubt):
+    findings = load(write_columns("data.npz", twenty_episodes() | {"extra": column}), PENDULUM).findings
+    assert (
+        "The column extra may mark where episodes end" in findings.failed.get("columns", "")
+    ) == is_in_doubt
+
+
+def test_a_group_for_each_demonstration_reads_in_the_order_of_their_numbers():
+    columns, grouped = twenty_episodes(), {"mask/train": [b"demo_0"]}
+    for number in range(20):
+        own = {name: values[50 * number :][:50] for name, values in columns.items()}
+        renamed = {
+            "obs/flat": own["observations"],
+            "next_obs/flat": own["next_observations"],
+            "states": np.zeros((50, 9)),
+        }
+        renamed |= {"actions": own["actions"], "rewards": own["rewards"], "dones": own["terminals"]}
+        grouped |= {f"data/demo_{number}/{name}": values for name, values in renamed.items()}
+    clean = load(write_columns("clean.hdf5", columns), PENDULUM).transitions
+    assert load(write_columns("demos.hdf5", grouped), PENDULUM).transitions.fingerprint == clean.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"infos": np.array([{}] * 1000)}, "not an .npz file of plain arrays"),
+        ({"terminals": None, "timeouts": None}, "no column says where episodes end"),
+        ({"rewards": None}, "there are no rewards, only observations"),
+        ({"timeouts": np.zeros(7)}, r"timeouts has shape \(7,\)"),
+    ],
+)
+def test_an_npz_file_that_cannot_be_read_is_named(changes, cause):
+    columns = {name: values for name, values in (twenty_episodes() | changes).items() if values is not None}
+    with pytest.raises(O2OError, match=cause):
+        load(write_columns("data.npz", columns), PENDULUM)

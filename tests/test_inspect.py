@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import gymnasium as gym
@@ -12,7 +13,7 @@ from o2o.data.rollouts import RolloutPlan, roll_out
 from o2o.tasks.environment import EnvRecipe
 from o2o.tasks.maze import free_cells
 from tests.datasets import MIRRORED, episode, spec_of, write_minari
-from tests.support import SHORT, refusal
+from tests.support import MADE_UP, SHORT, refusal
 
 POINT = "PointMaze_UMaze-v3"
 
@@ -35,8 +36,8 @@ def random_episodes(env_id, prepare=lambda env: None, lag=0):
     return write_minari(episodes, spec_of(env_id))
 
 
-def inspect(path):
-    return o2o.inspect("task=custom", f"task.dataset={path}")
+def inspect(path, *overrides):
+    return o2o.inspect("task=custom", f"task.dataset={path}", *overrides)
 
 
 def test_it_describes_a_maze_and_draws_its_coverage(capsys):
@@ -55,14 +56,16 @@ def test_it_describes_a_maze_and_draws_its_coverage(capsys):
 
 
 def test_it_reports_what_loading_cut():
-    text = str(inspect(write_minari([episode(POINT, [0, 1, 1]), episode(POINT, [0])], spec_of(POINT))))
+    text = str(
+        inspect(write_minari([episode(POINT, [0, 1, 1]), episode(POINT, [0])], spec_of(POINT)), MADE_UP)
+    )
     assert "transitions   3" in text and "success rate  50.0%" in text
     assert "1 steps cut after an episode's first success" in text
 
 
 def test_generated_ant_data_replays():
     inspection = o2o.inspect("task=antmaze-umaze", "task.dataset=generated", "task.collect.steps=900")
-    assert inspection.replay.replayed == 500
+    assert "200 of 200 sampled transitions replay" in str(inspection)
     assert inspection.problems == []
 
 
@@ -71,16 +74,20 @@ def test_generated_ant_data_replays():
 )
 @pytest.mark.parametrize("lag", [0, 1])
 def test_true_data_replays_and_shifted_rows_do_not(env_id, lag):
-    assert inspect(random_episodes(env_id, lag=lag)).replay.passed == (lag == 0)
+    assert ("don't replay" in "".join(inspect(random_episodes(env_id, lag=lag)).problems)) == (lag == 1)
 
 
-def test_another_robot_fails_inspection_and_is_reported_by_training(capsys):
+def test_another_robot_is_refused_until_it_is_accepted_and_then_the_run_says_so():
     path = random_episodes("Hopper-v5", lambda env: env.model.actuator_gear.__imul__(0.8))
-    assert "don't replay as recorded" in refusal("inspect", "task=custom", f"task.dataset={path}")
-    capsys.readouterr()
-    o2o.train("task=custom", f"task.dataset={path}", *SHORT, "online.steps=0", "run_dir=run")
-    assert "don't replay as recorded" in capsys.readouterr().err
-    assert "don't replay as recorded" in Path("run/summary.json").read_text()
+    data = ("task=custom", f"task.dataset={path}", *SHORT, "run_dir=run")
+    for command in ("inspect", "train"):
+        assert re.search(
+            r"don't replay as recorded, at episode 0 step.*task.accept=\[replay", refusal(command, *data)
+        )
+    assert not Path("run").exists()
+    recorded = o2o.train(*data, "online.steps=0", "task.accept=[replay,rewards,walls]")["dataset"]
+    assert recorded["accepted"][0] == "replay" and "don't replay as recorded" in recorded["problems"][0]
+    assert o2o.train(*data, "online.steps=2")["dataset"] == recorded  # it goes on as it began
 
 
 def test_data_from_other_walls_than_its_metadata_claims_is_caught():
@@ -98,10 +105,9 @@ def test_an_environment_that_cannot_be_replayed_says_so():
     assert inspection.problems == []
 
 
-@pytest.mark.parametrize(("terminated", "suspect"), [([True] * 3, True), ([True, True, False], False)])
-def test_time_limits_stored_as_terminals_are_pointed_out(terminated, suspect):
-    import tests.own_env  # noqa: F401
-
-    episodes = [episode("Slider-v0", [1] * 10, terminated=flag) for flag in terminated]
-    problems = inspect(write_minari(episodes, spec_of("Slider-v0"))).problems
-    assert any("a time limit must bootstrap" in problem for problem in problems) == suspect
+def test_it_states_recorded_successes_and_episodes_past_the_limit():
+    episodes = [episode("Pendulum-v1", [-1] * 9) for _ in range(4)]
+    for index, each in enumerate(episodes):
+        each.infos["success"] = np.arange(10) == 9 + index
+    text = str(inspect(write_minari(episodes, spec_of("Pendulum-v1", max_episode_steps=5)), MADE_UP))
+    assert "success rate  25.0%" in text and "4 episodes run past the limit of 5 steps, to at most 9" in text

@@ -9,7 +9,7 @@ from o2o.tasks.maze import wall_mask
 from o2o.tasks.task import TaskEnv
 from o2o.training.preparation import describe_problem, fill_replay
 from tests.datasets import MIRRORED, edit_metadata, episode, load, spec_of, write_minari
-from tests.support import CPU, typed_settings
+from tests.support import CPU, refusal, typed_settings
 
 ANT, POINT = "AntMaze_UMaze-v4", "PointMaze_UMaze-v3"
 ANT_TASKS = ["antmaze-umaze", "custom"]
@@ -94,11 +94,11 @@ def test_data_from_another_robot_or_maze_is_refused(env_id, task, cause):
 def test_dense_rewards_are_not_mistaken_for_successes():
     dense = "PointMaze_UMazeDense-v3"
     path = write_minari([episode(dense, [0.1, 0.2, 0.3])], spec_of(dense))
-    with pytest.raises(O2OError, match=r"episode 0 .* must be 0 or 1, but step 0 has 0\.1"):
+    with pytest.raises(O2OError, match=r"must be 0 or 1, but episode 0 step 0 has 0\.1"):
         load(path, task="pointmaze-umaze")
     assert load(path).transitions.terminals.tolist() == [False] * 3
 
 
 def test_sparse_data_with_no_reward_is_refused():
-    with pytest.raises(O2OError, match=r"episode 0 to 1\) the rewards are all 0"):
-        load(write_minari([episode(ANT, [0, 0])] * 2, spec_of(ANT)), task="antmaze-umaze")
+    path = write_minari([episode(ANT, [0, 0])] * 2, spec_of(ANT))
+    assert "the rewards are all 0" in refusal("train", "task=antmaze-umaze", f"task.dataset={path}")

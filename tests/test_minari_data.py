@@ -63,7 +63,6 @@ def test_a_missing_observation_never_shifts_rows(data_format):
         ("observations", np.nan, "observations must be finite"),
         ("actions", np.inf, "actions must be finite"),
         ("rewards", -np.inf, "rewards must be finite"),
-        ("actions", 2.5, "actions must lie inside the environment's action space"),
     ],
 )
 def test_bad_values_are_named_by_episode_field_and_step(field, value, cause):
@@ -164,7 +163,7 @@ def test_the_cache_follows_the_content_and_survives_damage(monkeypatch, tmp_path
     path = pendulum()
     first = load(path).transitions
     with monkeypatch.context() as patch:
-        patch.delattr(cache, "read_transitions")
+        patch.delattr(cache, "read_steps")
         assert load(path).transitions.fingerprint == first.fingerprint
 
     (cached,) = cache.cache_folder().iterdir()

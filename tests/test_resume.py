@@ -15,6 +15,7 @@ from o2o.runs.checkpoints import Checkpoints, DamagedCheckpoint, read_checkpoint
 from o2o.runs.folder import RunFolder
 from tests.datasets import episode, spec_of, write_minari
 from tests.support import (
+    MADE_UP,
     SHORT,
     TINY,
     TINY_ONLINE,
@@ -105,7 +106,14 @@ def test_other_settings_are_refused_by_name(finished_run, override, cause):
 
 @pytest.mark.parametrize("steps", [60, 70])
 def test_other_data_at_the_same_path_is_refused(steps):
-    settings = (*SHORT, "task=custom", "task.dataset=dataset", "task.max_episode_steps=5", "run_dir=run")
+    settings = (
+        *SHORT,
+        MADE_UP,
+        "task=custom",
+        "task.dataset=dataset",
+        "task.max_episode_steps=5",
+        "run_dir=run",
+    )
     write_minari([episode("Pendulum-v1", [-1, -2])], spec_of("Pendulum-v1"))
     o2o.train(*settings)
     shutil.rmtree("dataset")
@@ -198,7 +206,9 @@ def test_an_environment_that_ignores_its_seed_still_resumes(capsys):
 
     path = write_minari([episode("UnseededSlider-v0", [1, 2])], spec_of("UnseededSlider-v0"))
     for steps in (1, 9):
-        o2o.train(*SHORT, "task=custom", f"task.dataset={path}", f"online.steps={steps}", "run_dir=run")
+        o2o.train(
+            *SHORT, MADE_UP, "task=custom", f"task.dataset={path}", f"online.steps={steps}", "run_dir=run"
+        )
     assert "starts afresh" in capsys.readouterr().out
     assert len(final_state("run")["phase"]["online_rows"]) == 9
 
@@ -237,7 +247,7 @@ def test_an_unfinished_run_can_be_shortened_to_any_step_not_yet_passed(copied_ru
 
 
 def test_the_same_data_under_another_name_resumes():
-    settings = (*SHORT, "task=custom", "task.max_episode_steps=5", "run_dir=run")
+    settings = (*SHORT, MADE_UP, "task=custom", "task.max_episode_steps=5", "run_dir=run")
     path = write_minari([episode("Pendulum-v1", [-1, -2])], spec_of("Pendulum-v1"))
     o2o.train(*settings, f"task.dataset={path}", "online.steps=5")
     o2o.train(*settings, f"task.dataset={path.rename('moved')}", "online.steps=9")

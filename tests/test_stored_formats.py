@@ -10,7 +10,7 @@ import yaml
 import o2o
 from o2o.runs.folder import RunFolder
 from tests.datasets import write_flat
-from tests.support import ROOT, TINY, final_state, read_metrics, refusal
+from tests.support import MADE_UP, ROOT, TINY, final_state, read_metrics, refusal
 
 PENDULUM = (
     *("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6"),
@@ -36,7 +36,7 @@ def test_it_evaluates_seeds_a_new_run_and_extends(name):
     offline, online = (line["eval/return"] for line in read_metrics("run"))
     assert o2o.evaluate("run")["score"] == pytest.approx(online, abs=1e-4)
     online_only = [word for word in WRITTEN_BY[name] if not word.startswith("offline.")]
-    child = o2o.train(*online_only, "init_from=run", "run_dir=child")
+    child = o2o.train(*online_only, MADE_UP, "init_from=run", "run_dir=child")
     assert child["offline_score"] == pytest.approx(offline, abs=1e-4)
 
     assert RunFolder(Path("child")).origin().pretraining.agent["_target_"] == "o2o.agents.calql.CalQL"

@@ -15,6 +15,7 @@ from o2o.tasks.task import Task, TaskEnv
 from tests.datasets import episode, spec_of, write_minari
 from tests.support import (
     ALGORITHMS,
+    MADE_UP,
     SHORT,
     TINY,
     TINY_ONLINE,
@@ -168,7 +169,7 @@ def test_success_reported_on_the_last_step_only_is_the_score():
     import tests.own_env  # noqa: F401
 
     path = write_minari([episode("JudgedSlider-v0", [1, 2])], spec_of("JudgedSlider-v0"))
-    summary = o2o.train(*SHORT, "task=custom", f"task.dataset={path}")
+    summary = o2o.train(*SHORT, MADE_UP, "task=custom", f"task.dataset={path}")
     assert (summary["score_is"], summary["final_score"]) == ("success", 100)
 
 
@@ -193,6 +194,7 @@ def test_a_users_own_environment_with_dense_rewards(monkeypatch):
         f"task.dataset={path}",
         "task.env_id=tests.own_env:Slider-v0",
         *SHORT,
+        MADE_UP,
         "run_dir=run",
     )
     assert code == 0, output

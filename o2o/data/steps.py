@@ -38,7 +38,7 @@ class Steps:
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(np.flatnonzero(self.ends), prepend=-1)
 
-    def note(self, repair: str, count: int) -> None:
+    def note(self, repair: str, count: int | np.integer) -> None:
         if count:
             self.repairs[repair] = self.repairs.get(repair, 0) + int(count)
 

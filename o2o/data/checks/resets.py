@@ -28,7 +28,7 @@ class Region:
         return cls(low - margin, high + margin)
 
     def holds(self, points: NDArray) -> NDArray[np.bool_]:
-        return ((points >= self.low) & (points <= self.high)).all(-1)
+        return np.asarray(((points >= self.low) & (points <= self.high)).all(-1))
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,6 @@ class Suspects:
     likely: NDArray[np.int64]  # further than any step goes, to where a reset could lead
     ranked: NDArray[np.int64]  # every surprising row that lands at a start, the most surprising first
     strangest: NDArray[np.int64]  # the surprising rows that land elsewhere, likewise
-    lands_at_a_start: NDArray[np.bool_]
 
 
 class _StepModel:
@@ -87,7 +86,7 @@ def find_resets(steps: Steps, fresh_starts: NDArray) -> Suspects:
     rows = np.flatnonzero(steps.has_next & ~steps.terminals)
     nowhere, none = np.zeros(len(steps), bool), rows[:0]
     if len(rows) < 10:
-        return Suspects(none, none, none, none, nowhere)
+        return Suspects(none, none, none, none)
     model = _StepModel(steps, np.sort(np.random.default_rng(0).permutation(rows)[:SAMPLE]))
     own_starts = steps.observations[steps.first_rows()]
     regions = [Region.around(starts, model.spread) for starts in (fresh_starts, own_starts)]
@@ -115,12 +114,10 @@ def find_resets(steps: Steps, fresh_starts: NDArray) -> Suspects:
             likely[jumps[far > count / 2 if share > 0.9 else far >= max(1, count / 3)]] = True
 
     order = np.argsort(-surprise, kind="stable")[: np.count_nonzero(surprise > 1)]
-    at_a_start = inside.any(0)
-    nowhere[rows] = at_a_start
+    at_a_start = inside[0] | inside[1]
     return Suspects(
         certain=np.flatnonzero(certain),
         likely=np.flatnonzero(likely & ~certain),
         ranked=rows[order[at_a_start[order]]],
         strangest=rows[order[~at_a_start[order]]],
-        lands_at_a_start=nowhere,
     )

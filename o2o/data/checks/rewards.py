@@ -1,6 +1,6 @@
 """Holds the data's rewards against what the environment pays."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +31,10 @@ def check_rewards(
 
 def _paid_by_goal(env: TaskEnv, steps: Steps) -> tuple[NDArray, NDArray] | None:
     """The rows and their rewards, in a goal environment, which can tell from the observations alone."""
-    layout, inner = env.task.observation, env.env.unwrapped
-    if not (hasattr(inner, "compute_reward") and {"achieved_goal", "desired_goal"} <= layout.parts.keys()):
+    layout, inner = env.task.observation, cast(Any, env.env.unwrapped)
+    # Another library's may need the step's info, or be only a part of the reward.
+    is_known = type(inner).__module__.startswith("gymnasium_robotics")
+    if not (is_known and {"achieved_goal", "desired_goal"} <= layout.parts.keys()):
         return None
 
     def pays(observations: NDArray, stretch: float) -> Any:
@@ -41,19 +43,8 @@ def _paid_by_goal(env: TaskEnv, steps: Steps) -> tuple[NDArray, NDArray] | None:
         )
         return inner.compute_reward(desired + stretch * (achieved - desired), desired, {})
 
-    env.reset(0)
-    step = env.step(np.zeros(env.task.action.size))
-    try:  # a user's own may need the step's info, take no batch, or be only a part of the reward
-        if not np.allclose(
-            pays(np.tile(step.observation, (3, 1)), 1), [step.raw_reward] * 3, rtol=1e-3, atol=1e-5
-        ):
-            return None
-        nearer, paid, further = (np.array(pays(steps.next_observations, s), float) for s in (0.998, 1, 1.002))
-    except Exception:
-        return None
-    if paid.shape != steps.rewards.shape or not type(inner).__module__.startswith("gymnasium_robotics"):
-        return None
-    # Rounding may have moved a row across the goal's edge, and a goal that has just changed was not yet paid for.
+    nearer, paid, further = (np.array(pays(steps.next_observations, s), float) for s in (0.998, 1, 1.002))
+    # Rounding may have moved a row across the goal's edge, and a goal may have changed since it was paid.
     goal = layout.columns("desired_goal")
     is_clear = np.abs(nearer - further) <= 0.02 * (np.ptp(paid) or 1)
     is_clear &= steps.has_next & (steps.observations[:, goal] == steps.next_observations[:, goal]).all(1)
@@ -113,10 +104,10 @@ def _check_boundaries(steps: Steps, findings: Findings) -> None:
     before, last, first, after = (steps.rewards[lasts + offset].astype(float) for offset in (-1, 0, 1, 2))
     for word, own_gap in (("late", np.abs(after - first)), ("early", np.abs(last - before))):
         is_closer = np.abs(first - last) < 0.3 * own_gap
-        if len(lasts) >= 8 and is_closer.mean() > 0.7 and min(np.std(first), np.std(last)) > 0:
-            if np.corrcoef(first, last)[0, 1] > 0.9:
-                where = steps.named(lasts[is_closer] + (word == "late"))
-                findings.add("rewards", f"The rewards seem one row {word}: they run on across resets, at {where}. {REMEDY}.")
+        are_many = len(lasts) >= 8 and is_closer.mean() > 0.7 and np.ptp(first) > 0 and np.ptp(last) > 0
+        if are_many and np.corrcoef(first, last)[0, 1] > 0.9:
+            where = steps.named(lasts[is_closer] + (word == "late"))
+            findings.add("rewards", f"The rewards run on across resets as if one row {word}, at {where}. {REMEDY}.")
 
 
 def _compare_openings(env: TaskEnv, steps: Steps, starts: NDArray, findings: Findings) -> None:
@@ -130,7 +121,12 @@ def _compare_openings(env: TaskEnv, steps: Steps, starts: NDArray, findings: Fin
         return _compare_ranges(env, steps, findings)
     rows, distances = firsts[is_near, None] + np.arange(OPENING_STEPS), distances[is_near]
     nearest = distances.argsort(1)[:, :NEAREST_STARTS].tolist()
-    paid = np.array([[_play(env, seed, steps.actions[each]) for seed in seeds] for each, seeds in zip(rows, nearest, strict=True)])
+    paid = np.array(
+        [
+            [_play(env, seed, steps.actions[each]) for seed in seeds]
+            for each, seeds in zip(rows, nearest, strict=True)
+        ]
+    )
     for step in range(OPENING_STEPS):
         if np.isnan(paid[..., step]).any():  # an episode is over already
             return None

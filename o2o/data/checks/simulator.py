@@ -23,12 +23,12 @@ class Replayed(NamedTuple):
     terminated: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, results: list[tuple[int, float, float, bool]]) -> "Replayed":
+    def of(cls, results: list[tuple[Any, ...]]) -> "Replayed":
         rows, errors, rewards, terminated = np.array(results, float).reshape(-1, 4).T
         return cls(rows.astype(np.int64), errors, rewards, terminated > 0)
 
     def where(self, chosen: NDArray[np.bool_]) -> "Replayed":
-        return Replayed(*(column[chosen] for column in self))
+        return self._make(column[chosen] for column in self)
 
 
 def _set_maze(env: Any, task: Task, observation: NDArray) -> bool:
@@ -86,7 +86,8 @@ class Simulator:
 
     def follow(self, seeded: list[tuple[int, int]]) -> Replayed:
         """Whole episodes, from a first row and a seed that gives it, for as long as the two agree."""
-        steps, results = self._steps, []
+        steps = self._steps
+        results: list[tuple[Any, ...]] = []
         for row, seed in seeded:
             if (
                 len(results) >= MOST_FOLLOWED

@@ -37,66 +37,43 @@ def join_idling(task: Task, steps: Steps, findings: Findings) -> None:
         steps.note("terminal flags at the goal taken for no episode's end", len(rows))
 
 
-def check_terminals(
-    env: TaskEnv, steps: Steps, simulator: Simulator, followed: Replayed, findings: Findings
-) -> None:
+def check_terminals(env: TaskEnv, steps: Steps, simulator: Simulator, followed: Replayed, findings: Findings) -> None:
+    """`followed` are the steps of episodes that were played again from their seeds."""
     lasts, lengths = np.flatnonzero(steps.ends), steps.lengths()
-    tried = np.random.default_rng(0).permutation(lasts)[:MOST_REPLAYED]
     longest = lasts[lengths == lengths.max()]
-    seen = simulator.replay(np.union1d(tried, longest[:20]))
-    seen = seen.where(seen.errors <= 1) if len(seen.rows) else followed.where(steps.ends[followed.rows])
+    asked = simulator.replay(np.union1d(np.random.default_rng(0).permutation(lasts)[:MOST_REPLAYED], longest[:20]))
+    asked = asked.where(asked.errors <= 1)
+    seen = asked if len(asked.rows) else followed.where(steps.ends[followed.rows])
     flagged = steps.terminals[seen.rows]
-
-    def agrees(rows: NDArray) -> bool | None:
-        """Whether the environment mostly ends at these terminals. None where it can't be asked."""
-        asked = seen.terminated[flagged & np.isin(seen.rows, rows)]
-        return bool(asked.mean() > 0.5) if len(asked) else None
-
-    terminals = np.flatnonzero(steps.terminals)
-    limits = (env.task.env.collection_limit, env.task.env.max_episode_steps)
-    at_limit = lasts[np.isin(lengths, limits)]
-    if (
-        len(terminals)
-        and not seen.terminated.any()
-        and agrees(terminals) is False
-        and np.isin(terminals, lasts).all()
-    ):
-        _clear(steps, terminals, findings)
-    elif len(at_limit) >= 3 and steps.terminals[at_limit].all() and not agrees(at_limit):
-        ending = _ending(env, int(lengths[np.isin(lengths, limits)].max()))
-        if agrees(at_limit) is False or ending == "goes on":
-            _clear(steps, at_limit, findings)
-        elif ending != "ends there":
-            findings.add(
-                "terminals",
-                f"All episodes that reach the time limit end in a terminal, at {steps.named(at_limit)}. {REMEDY}.",
-            )
-    elif (
-        len(lasts) >= 3 and len(longest) == len(lasts) and steps.terminals[lasts].all() and not agrees(lasts)
-    ):
-        if _ending(env, int(lengths[0])) != "ends there":
-            findings.add(
-                "terminals",
-                f"Every episode ends in a terminal after {lengths[0]:,} steps, at {steps.named(lasts)}. {REMEDY}.",
-            )
-    elif flagged.sum() >= 3 and (false := flagged & ~seen.terminated).sum() > 0.1 * flagged.sum():
-        findings.add(
-            "terminals",
-            f"The environment goes on after the terminals at {steps.named(seen.rows[false])}. {REMEDY}.",
-        )
-
+    confirmed, false = seen.rows[flagged & seen.terminated], seen.rows[flagged & ~seen.terminated]
     missing = seen.rows[seen.terminated & ~flagged]
-    if len(missing) > max(2, 0.1 * seen.terminated.sum()):
-        findings.add(
-            "terminals",
-            f"The environment terminates at {steps.named(missing)}, where the data has no terminal. {REMEDY}.",
-        )
-    rows = np.flatnonzero(steps.terminals[:-1] & steps.ends[:-1] & steps.terminals[1:])
-    if len(rows := rows[_goes_on(steps, rows)]) >= 3 and not agrees(rows):
-        findings.add(
-            "terminals",
-            f"Trajectories go on through terminal after terminal, at {steps.named(rows)}. {REMEDY}.",
-        )
+
+    def refuse(cause: str, rows: NDArray) -> None:
+        findings.add("terminals", f"{cause}, at {steps.named(rows)}. {REMEDY}.")
+
+    runs = np.flatnonzero(steps.terminals[:-1] & steps.ends[:-1] & steps.terminals[1:])
+    if len(runs := runs[_goes_on(steps, runs)]) >= 3 and not np.isin(runs, confirmed).any():
+        refuse("Trajectories go on through terminal after terminal", runs)
+    elif len(missing) > max(2, 0.1 * len(confirmed)):
+        refuse("The environment terminates where the data has no terminal", missing)
+    elif len(asked.rows):
+        # A fall may hang on the last bits of a state, so a few disagreements are no evidence.
+        if len(false) > 0.05 * len(confirmed) or np.isin(longest[:20], false).all():
+            every = simulator.replay(lasts[steps.terminals[lasts]])
+            _clear(steps, every.rows[~every.terminated & (every.errors <= 1)], findings)
+    elif not np.isin(longest, confirmed).any():
+        limits = (env.task.env.collection_limit, env.task.env.max_episode_steps)
+        at_limit = np.isin(lengths, limits)
+        alike = lasts[at_limit] if at_limit.any() or len(longest) < len(lasts) else lasts
+        if len(alike) >= 3 and steps.terminals[alike].all():
+            length = int(lengths[np.isin(lasts, alike)].max())
+            ending = _ending(env, length)
+            if ending == "goes on" and at_limit.any():
+                _clear(steps, alike, findings)
+            elif ending != "ends there":
+                refuse(f"Every episode that lasts {length:,} steps ends in a terminal", alike)
+        elif len(false) > max(2, len(confirmed)):
+            refuse("The environment goes on after the data's terminals", false)
 
 
 def _ending(env: TaskEnv, length: int) -> str:
@@ -110,7 +87,7 @@ def _ending(env: TaskEnv, length: int) -> str:
 
 
 def _clear(steps: Steps, rows: NDArray, findings: Findings) -> None:
-    if findings.may_repair(
+    if len(rows) and findings.may_repair(
         "terminals", f"The environment goes on after the terminals at {steps.named(rows)}."
     ):
         steps.terminals[rows] = False

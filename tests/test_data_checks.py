@@ -1,0 +1,252 @@
+"""No step that never happened is trained on, and no reward that the environment wouldn't pay."""
+
+import functools
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from minari.data_collector import EpisodeBuffer
+
+from o2o import O2OError
+from o2o.tasks.environment import EnvRecipe
+from o2o.tasks.task import Task, TaskEnv
+from scripts import defects
+from scripts.toy_envs import TOYS, Toy
+from tests.datasets import checked, edit_metadata, spec_of, write_minari
+
+FILE = Path("data.npz")
+POINT = "PointMaze_UMaze-v3"
+
+
+class Sparse(Toy):
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        return observation, float(reward > -0.3), *rest
+
+
+class Horizon(Toy):
+    """Its own last step is terminal."""
+
+    def reset(self, **options):
+        self.count = 0
+        return super().reset(**options)
+
+    def step(self, action):
+        self.count += 1
+        return *super().step(action)[:2], self.count == 20, False, {}
+
+
+for toy in (Sparse, Horizon):
+    gym.register(f"{toy.__name__}Toy-v0", f"{__name__}:{toy.__name__}", max_episode_steps=20, kwargs=TOYS["BouncesAnywhere-v0"])
+
+
+@functools.cache
+def rollouts(env_id, episodes=12, steps=None, seed=0):
+    recipe = EnvRecipe(id=env_id, max_episode_steps=steps or gym.spec(env_id).max_episode_steps)
+    task = Task.probe(recipe, defects.AS_THEY_ARE)
+    return task, defects.roll_out(task, episodes, np.random.default_rng(seed))
+
+
+@functools.cache
+def maze_rollouts(idling=0):
+    """Twelve trips to a goal in sight, each of which then stays there."""
+    recipe = EnvRecipe(
+        id=POINT, max_episode_steps=300, reset_options={"reset_cell": [1, 1], "goal_cell": [1, 3]}
+    )
+    env, rows = TaskEnv(task := Task.probe(recipe, defects.AS_THEY_ARE)), []
+    for seed in range(12):
+        observation, left = env.reset(seed), idling
+        while left >= 0:
+            action = (3 * (observation[-2:] - observation[:2]) - observation[4:6]).clip(-1, 1)
+            step = env.step(action)
+            left -= step.terminal
+            rows.append((observation, step.observation, action, step.raw_reward, step.terminal, left < 0))
+            observation = step.observation
+    return task, dict(zip(defects.NAMES, map(np.array, zip(*rows, strict=True)), strict=True))
+
+
+def trained_on(task, columns, accept=()):
+    dataset = defects.load(task, columns, FILE, accept)
+    dataset.findings.raise_if_refused("data")
+    return dataset
+
+
+def test_three_maze_episodes_that_end_with_no_flag_leave_no_teleport():
+    task, clean = maze_rollouts()
+    lasts = np.flatnonzero(clean["timeouts"])[[2, 5, 9]]
+    stored = {name: np.delete(values, lasts, 0) for name, values in defects.without_next(clean).items()}
+    dataset = trained_on(task, stored)
+    data = dataset.transitions
+    assert data.counts() == {"transitions": len(stored["rewards"]) - 3, "episodes": 12, "terminals": 9}
+    assert np.abs(data.next_observations - data.observations)[:, :2].max() < 0.1
+    assert f"3 rows dropped where a reset posed as a step (rows {lasts[0] - 1}, " in dataset.notes[-1]
+
+
+@pytest.mark.parametrize("keeps_next", [False, True])
+def test_a_terminal_flag_on_every_step_at_the_goal_makes_no_episodes(keeps_next):
+    (task, idling), (_, direct) = maze_rollouts(idling=30), maze_rollouts()
+    data = trained_on(task, idling if keeps_next else defects.without_next(idling)).transitions
+    assert data.counts() == {"transitions": len(direct["rewards"]), "episodes": 12, "terminals": 12}
+
+
+def test_a_maze_whose_rewards_are_a_row_late_or_transformed_gets_its_own():
+    task, clean = maze_rollouts(idling=30)
+    right = trained_on(task, clean).transitions.fingerprint
+    for rewards in (np.roll(clean["rewards"], 1), clean["rewards"] - 1, 10 * clean["rewards"] - 5):
+        assert trained_on(task, clean | {"rewards": rewards}).transitions.fingerprint == right
+
+
+def test_positions_inside_walls_are_refused_by_row():
+    task, clean = maze_rollouts()
+    moved = clean["observations"].copy()
+    moved[7:9, :2] = 2.2
+    with pytest.raises(O2OError, match=r"inside the walls of PointMaze_UMaze-v3, at rows 7, 8\."):
+        trained_on(task, clean | {"observations": moved})
+
+
+@pytest.mark.parametrize("env_id", ["Pendulum-v1", "Reacher-v5"])
+def test_a_next_observation_that_is_the_next_episodes_first_is_dropped(env_id):
+    task, clean = rollouts(env_id, 20, 50)
+    dataset = trained_on(task, defects.automatic_resets(clean, None))
+    assert len(dataset.transitions) == 1000 - 19 and defects.holds_only_true_steps(dataset, clean)
+    kept = trained_on(task, defects.automatic_resets(clean, None), accept=["resets"])
+    assert len(kept.transitions) == 1000 and kept.findings.accepted == ["resets"]
+
+
+def test_one_long_run_that_was_cut_into_episodes_loses_nothing():
+    task, clean = rollouts("Pendulum-v1", 2)
+    dataset = trained_on(task, clean | {"timeouts": np.arange(400) % 20 == 19})
+    assert dataset.transitions.counts() == {"transitions": 400, "episodes": 20, "terminals": 0}
+
+
+def test_episodes_with_no_flags_at_all_are_found():
+    task, clean = rollouts("Pendulum-v1", 20, 50)
+    stored = defects.without_next(clean) | {"timeouts": np.zeros(1000)}
+    assert trained_on(task, stored).transitions.counts() == {
+        "transitions": 980,
+        "episodes": 20,
+        "terminals": 0,
+    }
+
+
+def test_a_jump_that_may_be_a_reset_is_refused_with_its_row():
+    task, clean = rollouts("BouncesAnywhere-v0")
+    stored = defects.without_next(clean) | {"timeouts": clean["timeouts"] & (np.arange(720) != 179)}
+    with pytest.raises(
+        O2OError, match=r"jumps further than a step can take it, at row 179\..*accept=\[resets\]"
+    ):
+        trained_on(task, stored)
+
+
+@pytest.mark.parametrize(("env_id", "steps"), [("Pendulum-v1", 50), ("Reacher-v5", None), ("Hopper-v5", 12)])
+def test_done_stored_as_terminals_is_cleared_where_the_environment_goes_on(env_id, steps):
+    task, clean = rollouts(env_id, 12, steps)
+    data = trained_on(task, defects.done_as_terminals(clean, None)).transitions
+    assert data.terminals.tolist() == clean["terminals"].tolist() and clean["timeouts"].sum() >= 3
+
+
+def test_a_horizon_of_the_environments_own_stays_terminal():
+    assert trained_on(*rollouts("HorizonToy-v0")).transitions.counts()["terminals"] == 12
+
+
+def test_terminals_that_the_environment_does_not_have_or_that_the_data_lacks_are_refused():
+    task, clean = rollouts("Reacher-v5", 12, 30)
+    with pytest.raises(O2OError, match="Every episode that lasts 30 steps ends in a terminal"):
+        trained_on(task, defects.done_as_terminals(clean, None))
+    with pytest.raises(O2OError, match="through terminal after terminal"):
+        trained_on(task, clean | {"terminals": np.arange(360) % 30 > 25})
+    task, clean = rollouts("Hopper-v5")
+    with pytest.raises(O2OError, match="where the data has no terminal"):
+        trained_on(task, clean | {"terminals": clean["timeouts"], "timeouts": clean["terminals"]})
+
+
+def test_rewards_that_are_a_line_of_the_environments_are_restored_and_late_ones_refused():
+    task, clean = rollouts("Pendulum-v1", 20, 50)
+    dataset = trained_on(task, clean | {"rewards": 10 * clean["rewards"] + 5})
+    assert dataset.transitions.raw_rewards == pytest.approx(clean["rewards"], abs=1e-4)
+    assert dataset.notes == ["1,000 rewards restored from 10r +5 to the environment's own."]
+    with pytest.raises(O2OError, match="They are one row late"):
+        trained_on(task, defects.late_rewards(clean, None))
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_dense_data_for_an_environment_that_pays_0_or_1_is_refused(is_shuffled):
+    (task, _), (_, dense) = rollouts("SparseToy-v0"), rollouts("BouncesAnywhere-v0")
+    order = np.random.default_rng(0).permutation(720) if is_shuffled else slice(None)
+    with pytest.raises(O2OError, match=r"accept=\[rewards\]"):
+        trained_on(task, {name: values[order] for name, values in dense.items()})
+
+
+def test_door_data_that_pays_for_nearing_the_handle_is_refused_where_the_environment_pays_for_leaving_it():
+    task, clean = rollouts("AdroitHandDoor-v1", 4, 10)
+    assert not defects.is_troubled(trained_on(task, clean))
+    reach = 0.1 * np.linalg.norm(clean["next_observations"][:, 35:38], axis=1)
+    with pytest.raises(O2OError, match="another version of the environment"):
+        trained_on(task, clean | {"rewards": clean["rewards"] - 2 * reach})
+
+
+def seeded_minari(scale=1):
+    env, episodes = gym.make("SparseToy-v0"), []
+    for seed in range(100, 108):
+        observations, steps = [env.reset(seed=seed)[0]], []
+        for _ in range(20):
+            action = (5 * (observations[-1][4:] - observations[-1][:2])).clip(-1, 1)
+            observation, *outcome = env.step(action)
+            observations.append(observation)
+            steps.append((action, *outcome[:3]))
+        actions, rewards, terminations, truncations = map(np.array, zip(*steps, strict=True))
+        flags = {"terminations": terminations, "truncations": truncations, "infos": {}, "seed": seed}
+        episodes.append(
+            EpisodeBuffer(
+                observations=np.array(observations), actions=actions, rewards=scale * rewards, **flags
+            )
+        )
+    return write_minari(episodes, spec_of("SparseToy-v0"))
+
+
+def test_episodes_that_record_their_seed_are_played_again_in_any_environment():
+    dataset = checked(seeded_minari(scale=100))
+    assert set(dataset.transitions.raw_rewards.tolist()) == {0, 1} and not dataset.findings.failed
+
+
+def test_a_wrapper_that_alters_the_data_is_named():
+    path = seeded_minari()
+    edit_metadata(
+        path, spec={"additional_wrappers": [{"name": "RecordVideo"}, {"name": "NormalizeObservation"}]}
+    )
+    assert "recorded through NormalizeObservation:" in checked(path).findings.failed["wrappers"]
+    stacked = '{"type": "Box", "dtype": "float32", "shape": [2, 1], "low": [[0], [0]], "high": [[1], [1]]}'
+    edit_metadata(
+        path, spec={"additional_wrappers": [{"name": "FrameStackObservation"}]}, observation_space=stacked
+    )
+    with pytest.raises(O2OError, match=r"\(2, 1\).*recorded through FrameStackObservation"):
+        checked(path)
+
+
+def test_actions_slightly_out_of_bounds_are_clipped_once_that_is_accepted():
+    task, clean = rollouts("Pendulum-v1", 20, 50)
+    unclipped = np.where(np.abs(clean["actions"]) == 2, 1.02 * clean["actions"], clean["actions"])
+    with pytest.raises(O2OError, match=r"by up to 1\.00% of its width.*clips them.*accept=\[actions\]"):
+        trained_on(task, clean | {"actions": unclipped})
+    accepted = trained_on(task, clean | {"actions": unclipped}, accept=["actions"])
+    assert accepted.transitions.fingerprint == trained_on(task, clean).transitions.fingerprint
+
+
+@pytest.mark.parametrize("env_id", [*TOYS, "Hopper-v5", "Reacher-v5", "FetchReach-v4"])
+def test_contacts_wrapping_angles_and_changing_goals_raise_no_alarm(env_id):
+    task, clean = rollouts(env_id, 6 if "Fetch" in env_id else 12)
+    assert not defects.is_troubled(defects.load(task, defects.without_next(clean), FILE))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("env_id", ["Pendulum-v1", "Reacher-v5"])
+def test_each_defect_planted_at_random_is_repaired_or_refused(env_id, seed):
+    (task, clean), random = rollouts(env_id, 12, 50, seed), np.random.default_rng(seed)
+    assert defects.outcome(task, clean, clean, FILE) == "right"
+    for defect in defects.DEFECTS:
+        stored = defect(clean, random)
+        assert defects.outcome(task, clean, stored, FILE) != "missed", defect.__name__
+    # The control: with the checks waved through, the same measure sees the damage.
+    stored = defects.transformed_rewards(clean, random)
+    assert not defects.holds_only_true_steps(defects.load(task, stored, FILE, ["rewards"]), clean)
