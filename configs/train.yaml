@@ -27,6 +27,7 @@ task:
   dataset: null  # generated, a Minari id or folder, or a flat HDF5 file
   env_id: null  # null: the environment that the dataset names
   max_episode_steps: null  # null: the dataset's, or else the environment's own
+  score: null  # success (at any step), final_success, return or normalized_return; null: the task's own
   reward:
     scale: 1.0
     shift: 0.0

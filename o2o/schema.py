@@ -14,6 +14,8 @@ from o2o.validation import Count, Flag, NonNegative, Number, Positive, Section, 
 
 Cells = Any  # [row,column] or a list of them, which only the maze can check
 Steps = Annotated[Count, Field(le=100)]
+Score = Literal["success", "final_success", "return", "normalized_return"]
+SUCCESS_SCORES = ("success", "final_success")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +53,7 @@ class TaskSettings(Section):
     env_id: Text | None
     max_episode_steps: Count | None
     reward: RewardTransform
+    score: Score | None
     start: Cells = None
     goal: Cells = None
     collect: CollectSettings | None = None

@@ -80,7 +80,7 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     if maze:
         matching.check_named_maze(maze, data)
     env = maze or matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
-    task = Task.probe(env, settings.reward, matching.reference_returns(env, data))
+    task = Task.probe(env, settings.reward, matching.reference_returns(env, data), settings.score)
     matching.check_spaces(task, data)
     check_fits_in_memory(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
 

@@ -12,6 +12,7 @@ import torch
 from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
+from o2o.errors import O2OError
 from o2o.evaluation.policy import WIDTH, Policy
 from o2o.nets.threads import torch_threads
 from o2o.seeds import derive_seed
@@ -24,7 +25,8 @@ WORTH_SPREADING_SECONDS = 8.0  # a worker starts by importing torch
 
 
 class Outcome(NamedTuple):
-    success: bool
+    success: bool  # at any step
+    final_success: bool
     raw_return: float
     length: int
     observations: NDArray[np.float32]  # from which each action was taken
@@ -36,6 +38,7 @@ class Outcome(NamedTuple):
         raw_rewards = [step.raw_reward for step in steps]
         return cls(
             success=any(step.success for step in steps),
+            final_success=bool(steps[-1].success),
             raw_return=sum(raw_rewards),
             length=len(steps),
             observations=np.stack([first, *(step.observation for step in steps[:-1])]),
@@ -85,32 +88,61 @@ def _play_group(policy: Policy, spec: EnvSpec, at_once: int, seeds: Sequence[int
     return outcomes
 
 
+Job = Callable[[list[int]], list[Outcome]]
+
+
+def _or_none(job: Job, seeds: list[int]) -> list[Outcome] | None:
+    try:
+        return job(seeds)
+    except O2OError:
+        return None
+
+
 class Evaluator(contextlib.AbstractContextManager):
-    def __init__(self, task: Task, *, episodes: int, seed: int, workers: int | None) -> None:
+    def __init__(self, task: Task, *, episodes: int, seed: int, workers: int | None, beside: int = 0) -> None:
+        """`beside` counts the instances that the caller would like to keep open meanwhile."""
         seeds = [episode_seed(seed, episode) for episode in range(episodes)]
         self._groups = [seeds[first : first + WIDTH] for first in range(0, episodes, WIDTH)]
-        self._at_once = 1 if episodes == 1 or why_not_side_by_side(task) else WIDTH
-        self._workers = Workers(workers)
+        # If there is a cause, the caller must close its own instances during `play`.
+        self.why_alone = why_not_side_by_side(task, min(episodes, WIDTH) + beside)
+        self._workers = Workers(1 if self.why_alone else workers)
 
     def play(self, policy: Policy, between_groups: Callable[[], None] = lambda: None) -> list[Outcome]:
-        job = partial(_play_group, policy, registered_spec(policy.task.env.id), self._at_once)
+        at_once = 1 if self.why_alone else WIDTH
+        job = partial(_play_group, policy, registered_spec(policy.task.env.id), at_once)
         first, *rest = self._groups
         started = time.perf_counter()
         outcomes = job(first)
         is_slow = (time.perf_counter() - started) * len(rest) > WORTH_SPREADING_SECONDS
-        for played in self._workers.map(job, rest) if is_slow else map(job, rest):
+        for played in self._spread(job, rest) if is_slow and self._workers.count > 1 else map(job, rest):
             outcomes += played
             between_groups()
         return outcomes
+
+    def _spread(self, job: Job, groups: list[list[int]]) -> Iterator[list[Outcome]]:
+        """A simulator may admit one process only. Any other failure comes again in this one."""
+        left: list[tuple[list[int], list[Outcome] | None]] = []
+        # Every worker ends its job and closes its instances, since killing one could leave a lock behind.
+        for seeds, played in zip(groups, self._workers.map(partial(_or_none, job), groups), strict=True):
+            if played is None or left:
+                left.append((seeds, played))
+            else:
+                yield played
+        if left:
+            self._workers.__exit__()
+            self._workers = Workers(1)
+        yield from (played or job(seeds) for seeds, played in left)
 
     def __exit__(self, *_: object) -> None:
         self._workers.__exit__()
 
 
 def measure(task: Task, outcomes: Sequence[Outcome]) -> dict[str, float]:
-    figures = [(outcome.success, outcome.raw_return, outcome.length) for outcome in outcomes]
-    success, raw_return, length = np.mean(figures, axis=0).tolist()
+    figures = [(each.success, each.final_success, each.raw_return, each.length) for each in outcomes]
+    success, final_success, raw_return, length = np.mean(figures, axis=0).tolist()
     metrics = {"eval/success": success} if task.has_success else {}
+    if task.score_is == "final_success":
+        metrics["eval/final_success"] = final_success
     metrics |= {"eval/return": raw_return, "eval/length": length}
     if task.reference_returns:
         random, expert = task.reference_returns

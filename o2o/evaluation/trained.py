@@ -1,6 +1,6 @@
 """Loads and scores the policy in a run folder. Nothing that the folder names is imported or called."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +18,7 @@ from o2o.nested import flatten
 from o2o.runs.checkpoints import Checkpoint, Checkpoints
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import as_trained
-from o2o.schema import MazeChange
+from o2o.schema import MazeChange, Score
 from o2o.settings.agents import AgentSpec, find_agent_class
 from o2o.tasks.change import with_change, without_change
 from o2o.tasks.environment import register_from
@@ -34,6 +34,7 @@ class _Episodes(Section):
 @dataclass(frozen=True, kw_only=True)
 class _Environment(Section):
     env_id: Text | None
+    score: Score | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +112,10 @@ def evaluate_run(run_dir: Path, asked: EvaluationSettings) -> dict[str, float | 
     policy, env_id = _policy(run_dir, chosen, asked.agent), asked.task.env_id
     if env_id is not None and register_from(env_id) != policy.task.env.id:
         raise O2OError(f"{run_dir} was trained in {policy.task.env.id}, and can't be evaluated in {env_id}.")
+    if asked.task.score is not None:
+        task = policy.task
+        tried = Task.probe(task.env, task.reward, task.reference_returns, asked.task.score)
+        policy = replace(policy, task=task.scored_like(tried))
     if video:  # first, since it is the part that may fail
         video.record(
             policy, [episode_seed(seed, episode) for episode in range(min(video.episodes, episodes))]
@@ -118,4 +123,4 @@ def evaluate_run(run_dir: Path, asked: EvaluationSettings) -> dict[str, float | 
     with Evaluator(policy.task, episodes=episodes, seed=seed, workers=asked.workers) as evaluator:
         metrics = measure(policy.task, evaluator.play(policy))
     facts = {"phase": chosen.phase, "step": chosen.step, "episodes": episodes, "seed": seed}
-    return facts | {"score": policy.task.score(metrics)} | metrics
+    return facts | {"score": policy.task.score(metrics), "score_is": policy.task.score_is} | metrics

@@ -94,8 +94,8 @@ def _film_apart(policy: Policy, seeds: Sequence[int], path: Path) -> None:
 def _film_own_rendering(policy: Policy, spec: EnvSpec, seeds: Sequence[int], path: Path) -> None:
     gym.registry.setdefault(spec.id, spec)
     recipe = policy.task.env
-    with recipe.make() as plain:
-        if "rgb_array" not in plain.metadata.get("render_modes", ()):
+    with contextlib.closing(TaskEnv(policy.task)) as plain:
+        if "rgb_array" not in plain.env.metadata.get("render_modes", ()):
             raise O2OError(f"Can't film {spec.id}: it has no render_mode rgb_array.")
     task = replace(policy.task, env=replace(recipe, kwargs=recipe.kwargs | {"render_mode": "rgb_array"}))
     with contextlib.closing(TaskEnv(task)) as env:

@@ -11,9 +11,11 @@ from typing import Any
 from unittest import mock
 
 import gymnasium as gym
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from o2o.errors import O2OError, did_you_mean
+from o2o.tasks.contract import Checked, describe_error
+from o2o.tasks.randomness import GlobalGenerators, Seeded
 
 # The import registers the mazes, and prints a notice about unrelated environments.
 with contextlib.redirect_stderr(io.StringIO()):
@@ -32,11 +34,14 @@ def register_from(env_id: str) -> str:
     if module:
         import_from_current_folder()
         try:
-            importlib.import_module(module)
+            with GlobalGenerators(0):
+                importlib.import_module(module)
         except (ImportError, TypeError) as error:
             raise O2OError(
                 f"Can't import {module} for {env_id}: {error}. Is it here or on PYTHONPATH?"
             ) from error
+        except Exception as error:
+            raise O2OError(f"Can't import {module} for {env_id}: {describe_error(error)}.") from error
     return name
 
 
@@ -62,26 +67,43 @@ class EnvRecipe:
         return is_maze(self.id)
 
     @property
+    def is_stock(self) -> bool:
+        """Gymnasium's own or Gymnasium-Robotics': instances share nothing, and draw from their seed alone."""
+        spec = registered_spec(self.id)
+        is_theirs = str(spec.entry_point).startswith(("gymnasium.envs.", "gymnasium_robotics.envs."))
+        return is_theirs and not spec.additional_wrappers
+
+    @property
     def collection_limit(self) -> int:
         """The time limit that data is taken to be collected under: the registered one, if there is one."""
         return registered_spec(self.id).max_episode_steps or self.max_episode_steps
 
     def make(self, **overrides: Any) -> gym.Env:
         spec = registered_spec(self.id)
+        try:
+            if self.is_stock:
+                env = self._build(spec, overrides)
+                return env if self.is_maze else Checked(env, self.id)
+            # What an import or a constructor draws is part of the task: the same in every instance and run.
+            if isinstance(spec.entry_point, str):
+                with GlobalGenerators(0):
+                    load_env_creator(spec.entry_point)
+            with (generators := GlobalGenerators(0)):
+                env = self._build(spec, overrides)
+        except (Exception, SystemExit) as error:
+            raise O2OError(f"Can't build the environment {self.id}: {describe_error(error)}.") from error
+        return Checked(Seeded(env, generators), self.id)
+
+    def _build(self, spec: EnvSpec, overrides: dict[str, Any]) -> gym.Env:
         with contextlib.ExitStack() as stack:
             if self.is_maze:
                 # A maze leaves behind an XML file named by the clock, which parallel jobs could share.
                 private = stack.enter_context(tempfile.TemporaryDirectory())
                 stack.enter_context(mock.patch.object(tempfile, "tempdir", private))
-            try:
-                return gym.make(
-                    spec,
-                    max_episode_steps=self.max_episode_steps,
-                    disable_env_checker=True,
-                    **copy.deepcopy(self.kwargs) | overrides,
-                )
-            except (gym.error.Error, ImportError, OSError, TypeError, ValueError) as error:
-                raise O2OError(f"Can't build the environment {self.id}: {error}") from error
+            kwargs = copy.deepcopy(self.kwargs) | overrides
+            return gym.make(
+                spec, max_episode_steps=self.max_episode_steps, disable_env_checker=True, **kwargs
+            )
 
 
 def is_maze(env_id: str) -> bool:

@@ -3,18 +3,22 @@
 The dataset, the online environment and evaluation all pass through a `Task`, so they can't disagree.
 """
 
-from dataclasses import asdict, dataclass
+import itertools
+import math
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
 from o2o.errors import O2OError
-from o2o.schema import RewardTransform
+from o2o.schema import SUCCESS_SCORES, RewardTransform, Score
 from o2o.tasks.environment import EnvRecipe
 from o2o.tasks.spaces import ActionBounds, ObservationLayout
+from o2o.tasks.success import own_success_measure, read_success
 
-SUCCESS_KEYS = ("success", "is_success")
+TRIED_STEPS = 1000  # of an episode, once it has shown a success flag
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,33 +28,55 @@ class Task:
     action: ActionBounds
     reward: RewardTransform
     ends_at_goal: bool  # a sparse maze: reward 1 at the goal, which is the only terminal, and 0 elsewhere
-    has_success: bool
+    has_success: bool  # whether the flag is read, which it isn't under a score by the return
+    score_is: Score
     reference_returns: list[float] | None = None  # of a random and an expert policy
     actuators: float = 1.0  # the environment gets this share of each action
 
     @classmethod
     def probe(
-        cls, env: EnvRecipe, reward: RewardTransform, reference_returns: list[float] | None = None
+        cls,
+        env: EnvRecipe,
+        reward: RewardTransform,
+        reference_returns: list[float] | None = None,
+        score: Score | None = None,
     ) -> "Task":
-        """Builds the environment once, to learn its spaces and whether it reports success."""
+        """Tries the environment, to learn its spaces and its own score, and to see it keep the contract."""
         with env.make() as built:
-            observation = ObservationLayout.of(built.observation_space, maze=env.is_maze)
-            action = ActionBounds.of(built.action_space)
-            built.reset(seed=0, options=env.reset_options)
-            has_success = over = False
-            while not (has_success or over):  # some environments report it on the last step only
-                _, _, terminated, truncated, info = built.step(action.from_unit(np.zeros(action.size)))
-                has_success, over = any(key in info for key in SUCCESS_KEYS), terminated or truncated
-            sparse_maze = env.is_maze and built.get_wrapper_attr("reward_type") == "sparse"
-        return cls(
-            env=env,
-            observation=observation,
-            action=action,
-            reward=reward,
-            ends_at_goal=sparse_maze,
-            has_success=has_success,
-            reference_returns=reference_returns,
-        )
+            for space in ("observation_space", "action_space"):
+                if not isinstance(getattr(built, space, None), gym.Space):
+                    raise O2OError(f"{env.id} has no {space} that is one of gymnasium.spaces.")
+            task = cls(
+                env=env,
+                observation=ObservationLayout.of(built.observation_space, maze=env.is_maze),
+                action=ActionBounds.of(built.action_space),
+                reward=reward,
+                ends_at_goal=env.is_maze and built.get_wrapper_attr("reward_type") == "sparse",
+                has_success=score is None or score in SUCCESS_SCORES,
+                score_is="return",
+                reference_returns=reference_returns,
+            )
+            tried = TaskEnv(task, built)
+            # Random actions reach what idling doesn't, such as a flag that turns out to be a fraction.
+            flagged = [_try_episode(tried, spread) for spread in ([0] if env.is_stock else [0, 1])]
+            own = own_success_measure(env, built) if any(flagged) else "return"
+        return replace(task, has_success=any(flagged)).scored_by(score or own)
+
+    def scored_by(self, score: Score) -> "Task":
+        if score in SUCCESS_SCORES and not self.has_success:
+            raise O2OError(
+                f'task.score={score} needs info["success"] or info["is_success"], at least on the last step '
+                f"of every episode, and none was read from {self.env.id}. Use task.score=return."
+            )
+        if score == "normalized_return" and not self.reference_returns:
+            raise O2OError(
+                "task.score=normalized_return needs a Minari dataset with reference scores, measured in this "
+                "environment under this time limit. Use task.score=return."
+            )
+        return replace(self, score_is=score, has_success=score in SUCCESS_SCORES)
+
+    def scored_like(self, other: "Task") -> "Task":
+        return replace(self, score_is=other.score_is, has_success=other.has_success)
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)
@@ -63,16 +89,16 @@ class Task:
             "action": ActionBounds(**plain["action"]),
             "reward": RewardTransform(**plain["reward"]),
         }
-        return cls(**plain | parts)
+        before_it_was_stored: dict[str, Any] = {"score_is": "success" if plain["has_success"] else "return"}
+        return cls(**before_it_was_stored | plain | parts)
 
     def is_terminal(self, raw_reward: Any, terminated: Any) -> Any:
         """Whether nothing follows a step. Published maze data flags no step, and goes on past the goal."""
         return raw_reward > 0 if self.ends_at_goal else terminated
 
     def score(self, evaluation: dict[str, float]) -> float:
-        if self.has_success:
-            return round(100 * evaluation["eval/success"], 10)
-        return evaluation["eval/return"]
+        value = evaluation[f"eval/{self.score_is}"]
+        return round(100 * value, 10) if self.has_success else value
 
 
 class Step(NamedTuple):
@@ -80,29 +106,68 @@ class Step(NamedTuple):
     raw_reward: float
     terminal: bool
     episode_over: bool  # a terminal or the time limit
-    success: bool
+    success: bool | None  # None where the step doesn't say
 
 
 class TaskEnv:
     """An environment as agents see it: flat observations, and actions in [−1, 1]."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, built: gym.Env | None = None) -> None:
         self.task = task
-        self.env = task.env.make()
+        self.env = task.env.make() if built is None else built
 
     def reset(self, seed: int) -> NDArray[np.float32]:
         observation, _ = self.env.reset(seed=seed, options=self.task.env.reset_options)
-        return self.task.observation.flatten(observation)
+        return self._flat(observation, "reset")
 
     def step(self, action: NDArray) -> Step:
-        applied = self.task.action.from_unit(self.task.actuators * action)
+        task = self.task
+        applied = task.action.from_unit(task.actuators * action)
         observation, reward, terminated, truncated, info = self.env.step(applied)
-        flat, raw_reward = self.task.observation.flatten(observation), float(reward)
-        if not (np.isfinite(flat).all() and np.isfinite(raw_reward)):
-            raise O2OError(f"{self.task.env.id} returned an observation or reward that is not finite.")
-        terminal = bool(self.task.is_terminal(raw_reward, terminated))
-        success = any(bool(info.get(key)) for key in SUCCESS_KEYS)
+        flat, raw_reward = self._flat(observation, "step"), float(reward)
+        if not math.isfinite(raw_reward):
+            raise O2OError(f"The step of {task.env.id} returns a reward that is not finite.")
+        terminal = bool(task.is_terminal(raw_reward, terminated))
+        success = read_success(info, task.env.id) if task.has_success else None
         return Step(flat, raw_reward, terminal, terminal or bool(truncated), success)
 
+    def _flat(self, observation: Any, method: str) -> NDArray[np.float32]:
+        """A copy, so the environment may reuse its buffer."""
+        layout, name = self.task.observation, self.task.env.id
+        try:
+            flat = layout.flatten(observation)
+            if flat.ndim > 1:
+                raise ValueError(f"it has extra leading axes, {flat.shape[:-1]}")
+        except (O2OError, RuntimeError, TypeError, ValueError) as error:
+            raise O2OError(
+                f"The {method} of {name} returns an observation that doesn't fit its observation_space, "
+                f"{layout}: {error}."
+            ) from error
+        if not np.isfinite(flat).all():
+            raise O2OError(f"The {method} of {name} returns an observation that is not finite.")
+        return flat
+
+    @property
+    def is_open(self) -> bool:
+        return "env" in vars(self)
+
     def close(self) -> None:
-        self.env.close()
+        """Lets go of the instance too, since some free their simulator only when they are deleted."""
+        if (env := vars(self).pop("env", None)) is not None:
+            env.close()
+
+    def reopen(self) -> None:
+        self.env = self.task.env.make()
+
+
+def _try_episode(env: TaskEnv, spread: float) -> bool:
+    """Whether any step had a success flag. Some environments give one on the last step only."""
+    generator, flagged = np.random.default_rng(0), False
+    enough = 1 if env.task.env.is_stock else TRIED_STEPS
+    env.reset(0)
+    for count in itertools.count(1):
+        step = env.step(spread * generator.uniform(-1, 1, env.task.action.size))
+        flagged |= step.success is not None
+        if step.episode_over or (count >= enough and (flagged or not env.task.has_success)):
+            break
+    return flagged

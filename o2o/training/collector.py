@@ -1,6 +1,7 @@
 """Steps the online environments in turn, with one pass of the policy for each round."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -19,7 +20,7 @@ class Episode:
     number: int  # in the order of starting, over all environments
     length: int = 0
     raw_return: float = 0.0
-    success: bool = False
+    success: bool = False  # so far, by the task's measure
 
 
 class Collector:
@@ -35,6 +36,7 @@ class Collector:
         self._observations = np.stack([self._reset(index) for index in range(len(envs))])
         self._actions = np.zeros((len(envs), self.task.action.size), np.float32)  # of this round
         self._finished: list[list[float]] = []  # success, return and length, since the last metrics line
+        self._has_lost_one = False
 
     @property
     def _turn(self) -> int:
@@ -68,7 +70,7 @@ class Collector:
         self._observations[index] = step.observation
         episode.length += 1
         episode.raw_return += step.raw_reward
-        episode.success |= step.success
+        episode.success = bool(step.success) or (episode.success and self.task.score_is == "success")
         if step.episode_over:
             rows = self.replay.newest_of(index, episode.length)
             returns = returns_to_go(rows.reward.cpu().numpy(), step.terminal, self.gamma)
@@ -81,7 +83,7 @@ class Collector:
         if self._finished:
             success, metrics["train/return"], metrics["train/length"] = np.mean(self._finished, 0).tolist()
             if self.task.has_success:
-                metrics["train/success"] = success
+                metrics[f"train/{self.task.score_is}"] = success
         self._finished = []
         return metrics
 
@@ -96,9 +98,23 @@ class Collector:
         self.replay.restore(state)
         self._episodes = [Episode(**episode) for episode in state["episodes"]]
         self._actions, self._finished = state["actions"].numpy(), state["finished_episodes"]
+        self._replay_episodes()
+
+    @contextlib.contextmanager
+    def environments_closed(self) -> Iterator[None]:
+        """Frees the simulator for another use, and then takes the episodes up where they were."""
+        for env in self.envs:
+            env.close()
+        yield
+        for env in self.envs:
+            env.reopen()
+        self._replay_episodes()
+
+    def _replay_episodes(self) -> None:
         lost = [index for index in range(len(self.envs)) if not self._replay_episode(index)]
-        if lost:
+        if lost and not self._has_lost_one:
             print("The environment doesn't repeat itself from a seed; the unfinished episode starts afresh.")
+            self._has_lost_one = True
         for index in lost:
             self._begin_episode(index)
 
@@ -106,10 +122,13 @@ class Collector:
         """The same seed and actions restore a simulator exactly; copying its positions and speeds doesn't."""
         self._observations[index] = self._reset(index)
         rows = self.replay.newest_of(index, self._episodes[index].length)
-        for action, expected in zip(
-            rows.action.cpu().numpy(), rows.next_observation.cpu().numpy(), strict=True
-        ):
-            self._observations[index] = self.envs[index].step(action).observation
-            if not np.array_equal(self._observations[index], expected):
+        columns = (rows.observation, rows.action, rows.reward, rows.next_observation)
+        for before, action, reward, after in zip(*(column.cpu().numpy() for column in columns), strict=True):
+            if not np.array_equal(self._observations[index], before):
+                return False
+            step = self.envs[index].step(action)
+            self._observations[index] = step.observation
+            pays_alike = np.float32(self.task.reward(step.raw_reward)) == reward
+            if step.episode_over or not (pays_alike and np.array_equal(step.observation, after)):
                 return False
         return True

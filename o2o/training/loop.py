@@ -2,6 +2,7 @@
 
 import signal
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ from o2o.tasks.task import Task
 from o2o.training.interrupts import Interrupted, StopRequest
 from o2o.training.journal import Journal
 from o2o.training.phases import Phase
-from o2o.training.progress import Progress
+from o2o.training.progress import Progress, describe_score
 
 
 @dataclass(kw_only=True)
@@ -73,7 +74,7 @@ class Loop:
             line["time/updates_per_s"] = updates / seconds
         self.journal.log(line | {"time/elapsed_s": sum(phase.stopwatch.seconds.values())})
         if evaluating:
-            progress.scored(phase.step, self.task.score(evaluation))
+            progress.scored(phase.step, describe_score(self.task, evaluation))
         self._start_speed_window(phase)
 
     def _start_speed_window(self, phase: Phase) -> None:
@@ -91,17 +92,18 @@ class Loop:
                 self.journal.maps.write(phase.step, self._mapper.arrays(outcomes))
 
     def _play(self, phase: Phase) -> list[Outcome]:
+        making_room = phase.environments_closed() if self.evaluator.why_alone else nullcontext()
         try:
-            with phase.stopwatch.timing("evaluation"):
+            with phase.stopwatch.timing("evaluation"), making_room:
                 policy = Policy.copied(self.task, phase.learner.agent.policy())
                 return self.evaluator.play(policy, between_groups=lambda: self._stop_if_asked(phase))
         except Exception:
             self._stop_if_asked(phase)  # the signal may have killed a worker that was still starting
             raise
 
-    def _last_score(self) -> float | None:
+    def _last_score(self) -> str:
         evaluations = [line for line in self.journal.metrics if "eval/return" in line]
-        return self.task.score(evaluations[-1]) if evaluations else None
+        return describe_score(self.task, evaluations[-1]) if evaluations else "no score yet"
 
     def _stop_if_asked(self, phase: Phase) -> None:
         if (number := self.stop.signal_number) is not None:

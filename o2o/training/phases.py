@@ -1,5 +1,6 @@
 """What one step of each phase does, and the state that it needs to go on after a restart."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,9 @@ class Phase:
 
     def restore(self, state: dict[str, Any]) -> None:
         self.learner.restore(state)
+
+    def environments_closed(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def check_finite(self) -> None:
         with self.stopwatch.timing("update"):  # on a GPU, this read waits for the updates still queued
@@ -98,3 +102,6 @@ class OnlinePhase(Phase):
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self.collector.restore(state)
+
+    def environments_closed(self) -> AbstractContextManager[None]:
+        return self.collector.environments_closed()

@@ -5,34 +5,39 @@ from typing import Self
 
 from tqdm import tqdm
 
+from o2o.tasks.task import Task
+
 SECONDS_BETWEEN_LINES = 60
 
 
+def describe_score(task: Task, evaluation: dict[str, float]) -> str:
+    """Success can stay level while a policy gets worse, so the return stands beside it."""
+    beside = f" (return {evaluation['eval/return']:.1f})" if task.score_is != "return" else ""
+    return f"score {task.score(evaluation):.1f}{beside}"
+
+
 class Progress:
-    def __init__(self, phase: str, step: int, steps: int, score: float | None) -> None:
+    def __init__(self, phase: str, step: int, steps: int, score: str) -> None:
         self._phase, self._first, self._steps, self._score = phase, step, steps, score
         self._started = self._last_line = time.monotonic()
         self._bar = tqdm(
             desc=phase, initial=step, total=steps, unit="step", smoothing=0, leave=False, disable=None
         )
-        self._bar.set_postfix_str(self._last_score())
-
-    def _last_score(self) -> str:
-        return "no score yet" if self._score is None else f"score {self._score:.1f}"
+        self._bar.set_postfix_str(score)
 
     def advance(self, step: int) -> None:
         self._bar.update()
         if self._bar.disable and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
             self._print(step)
 
-    def scored(self, step: int, score: float) -> None:
+    def scored(self, step: int, score: str) -> None:
         self._score = score
-        self._bar.set_postfix_str(self._last_score())
+        self._bar.set_postfix_str(score)
         self._print(step)
 
     def _print(self, step: int) -> None:
         self._last_line = time.monotonic()
-        line = f"{self._phase:<7} {step:>{len(f'{self._steps:,}')},}/{self._steps:,}  {self._last_score()}"
+        line = f"{self._phase:<7} {step:>{len(f'{self._steps:,}')},}/{self._steps:,}  {self._score}"
         if step > self._first:
             speed = (step - self._first) / (self._last_line - self._started)
             line += f"  {speed:.1f} steps/s  {tqdm.format_interval((self._steps - step) / speed)} left"

@@ -17,7 +17,13 @@ from o2o.runs.folder import RunFolder
 from o2o.tasks.change import with_change
 from o2o.tasks.instances import why_not_side_by_side
 from o2o.training.experiment import Experiment
-from o2o.training.starting_point import check_same_data, check_same_problem, read_init_from, resume_point
+from o2o.training.starting_point import (
+    check_same_data,
+    check_same_problem,
+    read_init_from,
+    resume_point,
+    scored_as_begun,
+)
 from o2o.training.summary import describe_dataset, describe_plan, describe_result
 from o2o.training.trainer import Trainer
 
@@ -38,7 +44,7 @@ def run(experiment: Experiment) -> dict[str, Any]:
             check_same_problem(
                 borrowed.checkpoint, dataset, f"init_from={experiment.init_from}", may_change=True
             )
-        if settings.online.envs > 1 and (cause := why_not_side_by_side(dataset.task)):
+        if cause := why_not_side_by_side(dataset.task, settings.online.envs):
             raise O2OError(f"{dataset.task.env.id} needs online.envs=1: {cause}.")
         if experiment.device.type == "cpu":
             rows = len(dataset.transitions) + settings.online.steps
@@ -51,9 +57,8 @@ def run(experiment: Experiment) -> dict[str, Any]:
                 check_same_data(summary["dataset"]["fingerprint"], dataset, str(folder.path))
                 print("This run has already finished. Raise online.steps to extend it.")
             else:
-                summary = Trainer(experiment, dataset).train(
-                    resume_point(experiment, dataset, folder), borrowed
-                )
+                saved = resume_point(experiment, dataset, folder)
+                summary = Trainer(experiment, scored_as_begun(dataset, saved)).train(saved, borrowed)
     print(describe_result(summary), flush=True)
     return summary
 

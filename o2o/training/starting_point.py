@@ -17,6 +17,7 @@ from o2o.runs.checkpoints import Checkpoint, Checkpoints
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import Pretraining
 from o2o.tasks.change import without_change
+from o2o.tasks.task import Task
 from o2o.training.experiment import Experiment
 from o2o.training.summary import describe_device, library_versions
 
@@ -67,11 +68,24 @@ def check_same_data(fingerprint: str, dataset: Dataset, owner: str) -> None:
         raise O2OError(f"{owner} was trained on other data than task.dataset now holds ({dataset.name}).")
 
 
+def rescored(checkpoint: Checkpoint, dataset: Dataset) -> Checkpoint:
+    """No weight depends on the score, so a pretraining serves a run that has another."""
+    task = Task.from_plain(checkpoint.task).scored_like(dataset.task)
+    return dataclasses.replace(checkpoint, task=task.to_plain())
+
+
+def scored_as_begun(dataset: Dataset, saved: Checkpoint | None) -> Dataset:
+    """A run keeps its measure, even where a later release takes another for the task's own."""
+    if saved is None:
+        return dataset
+    return dataclasses.replace(dataset, task=dataset.task.scored_like(Task.from_plain(saved.task)))
+
+
 def check_same_problem(
     checkpoint: Checkpoint, dataset: Dataset, owner: str, may_change: bool = False
 ) -> None:
     """Pretraining never meets the environment, so it serves a maze that has changed as well."""
-    tasks = [checkpoint.task, dataset.task.to_plain()]
+    tasks = [rescored(checkpoint, dataset).task, dataset.task.to_plain()]
     stored, wanted = map(without_change, tasks) if may_change else tasks
     if difference := first_difference({"task": stored}, {"task": wanted}):
         raise O2OError(f"{owner} was trained with {difference.replace('task.env.', 'task.')}.")

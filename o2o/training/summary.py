@@ -66,8 +66,10 @@ def summarize(
     return {
         "offline_score": task.score(at_hand_over),
         "final_score": task.score(evaluations[-1]),
-        "regret": 1 - fmean(line["eval/success"] for line in fine_tuned) if has_regret else None,
-        "score_is": "success" if task.has_success else "return",
+        "regret": 1 - fmean(line[f"eval/{task.score_is}"] for line in fine_tuned) if has_regret else None,
+        "score_is": task.score_is,
+        "offline_return": at_hand_over["eval/return"],
+        "final_return": evaluations[-1]["eval/return"],
         "dataset": {
             "name": dataset.name,
             **dataset.transitions.counts(),
@@ -83,4 +85,7 @@ def summarize(
 
 def describe_result(summary: dict[str, Any]) -> str:
     regret = "" if summary["regret"] is None else f", regret {summary['regret']:.3f}"
-    return "{score_is}: offline {offline_score:.1f}, final {final_score:.1f}".format_map(summary) + regret
+    line = "{score_is}: offline {offline_score:.1f}, final {final_score:.1f}".format_map(summary) + regret
+    if summary["score_is"] != "return" and "final_return" in summary:  # an older summary has none
+        line += "; return: offline {offline_return:.1f}, final {final_return:.1f}".format_map(summary)
+    return line

@@ -30,7 +30,7 @@ from o2o.training.learner import Learner
 from o2o.training.loop import Loop
 from o2o.training.phases import OfflinePhase, OnlinePhase
 from o2o.training.preparation import describe_problem, fill_replay
-from o2o.training.starting_point import Borrowed, pretraining_key
+from o2o.training.starting_point import Borrowed, pretraining_key, rescored
 from o2o.training.stopwatch import Stopwatch
 from o2o.training.summary import summarize
 
@@ -67,7 +67,15 @@ class Trainer:
             for line in journal.metrics[len(own.metrics) if own else 0 :]:
                 journal.tracker.log(line)
             task, episodes = self.dataset.task, settings.eval.episodes
-            evaluator = Evaluator(task, episodes=episodes, seed=settings.seed, workers=experiment.workers)
+            evaluator = Evaluator(
+                task,
+                episodes=episodes,
+                seed=settings.seed,
+                workers=experiment.workers,
+                beside=settings.online.envs,
+            )
+            if evaluator.why_alone:
+                print(f"One instance of {task.env.id} is open at a time: {evaluator.why_alone}.")
             stack.enter_context(evaluator)
             loop = Loop(settings=settings, task=task, journal=journal, evaluator=evaluator, stop=stop)
 
@@ -105,7 +113,7 @@ class Trainer:
             keep=keep,
         )
         if borrowed is not None and saved is None:
-            journal.checkpoints.save(borrowed.checkpoint, keep=keep, pretrained=True)
+            journal.checkpoints.save(rescored(borrowed.checkpoint, self.dataset), keep=keep, pretrained=True)
         return journal
 
     def _learner(self, spec: AgentSpec, drawing: ReplaySettings) -> Learner:
