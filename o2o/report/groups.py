@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from o2o.report.runs import Run
 from o2o.report.settings import PROTOCOL, UNSET, Settings, differing, task_and_method
+from o2o.schema import SUCCESS_SCORES
 
 Item = TypeVar("Item")
 
@@ -56,10 +57,21 @@ class Task:
     overrides: Settings
     dataset: str
     fingerprint: str | None
-    has_success: bool
     groups: list[Group]
     label: str = ""  # set by `name_tasks`
     protocol: Settings = field(default_factory=dict)  # that of most groups; set by `set_protocols`
+
+    @property
+    def score_is(self) -> str:
+        return self.settings["task.score"]
+
+    @property
+    def has_success(self) -> bool:
+        return self.score_is in SUCCESS_SCORES
+
+    @property
+    def score_name(self) -> str:
+        return self.score_is.replace("final_", "last-step ").replace("_", " ")
 
     def closest_of(self, algorithm: str, to: Group) -> Group | None:
         """The finished group of `algorithm` with the fewest settings that differ from those of `to`."""
@@ -91,17 +103,24 @@ def natural_order(text: str) -> tuple[int, float, str]:
 
 def group_runs(runs: Sequence[Run], warnings: list[str]) -> list[Task]:
     """Adds to `warnings` each run that was left out as a repeat."""
+    runs = [_with_score(run, runs) for run in runs]
     finished = [run for run in runs if run.result]
     runs = finished + [_completed(run, finished) for run in runs if not run.result]
     by_task = partition(runs, lambda run: (frozenset(run.task.items()), run.fingerprint or run.dataset))
     return sorted((_task(alike, warnings) for alike in by_task), key=_task_order)
 
 
+def _with_score(run: Run, runs: Sequence[Run]) -> Run:
+    """The measure is part of the task, asked for or not. A run with no score yet goes with its like."""
+    alike = (other.score_is for other in runs if (other.task, other.dataset) == (run.task, run.dataset))
+    score_is = run.score_is or next(filter(None, alike), "return")
+    return dataclasses.replace(run, task=run.task | {"task.score": score_is})
+
+
 def _task(runs: list[Run], warnings: list[str]) -> Task:
     first, overrides = runs[0], task_and_method(runs[0].origin.overrides)[0]
-    has_success = any("eval/success" in line for run in runs for line in run.metrics)
     groups = [_group(seeds, warnings) for seeds in partition(runs, lambda run: frozenset(run.method.items()))]
-    return Task(first.task, overrides, first.dataset, first.fingerprint, has_success, groups)
+    return Task(first.task, overrides, first.dataset, first.fingerprint, groups)
 
 
 def _task_order(task: Task) -> tuple[object, ...]:

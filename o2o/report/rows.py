@@ -20,7 +20,7 @@ MEASURES = ("offline", "final", "regret", "offline_length", "length")
 class Row:
     task: str
     method: str
-    score_is: str  # success, from 0 to 100, or return
+    score_is: str  # a value of task.score
     seeds: int  # finished ones; across tasks, the fewest on any
     unfinished: int = 0
     shares_pretraining: bool = False
@@ -57,7 +57,7 @@ def _row(task: Task, /, *groups: Group, **particulars: Any) -> Row:
     usual: dict[str, Any] = {
         "task": task.label,
         "method": groups[0].label,
-        "score_is": "success" if task.has_success else "return",
+        "score_is": task.score_is,
         "seeds": min(len(group.runs) for group in groups),
         "unfinished": sum(len(group.unfinished) for group in groups),
         "shares_pretraining": any(group.shares_pretraining for group in groups),

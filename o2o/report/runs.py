@@ -40,6 +40,7 @@ class Run:
     origin: Origin
     dataset: str
     metrics: list[dict[str, Any]]
+    score_is: str | None  # None until something tells
     # The rest is known once the run has finished.
     result: Result | None = None
     fingerprint: str | None = None
@@ -108,7 +109,7 @@ def _read(path: Path) -> Run | None:
     metrics = _read_metrics(path / "metrics.jsonl", finished=summary is not None)
     task, method = _comparable(config, origin.pretraining)
     seed, init_from, dataset = int(config["seed"]), config["init_from"], str(config["task"]["dataset"])
-    run = Run(path, seed, init_from, task, method, origin, dataset, metrics)
+    run = Run(path, seed, init_from, task, method, origin, dataset, metrics, _score_is(config, metrics))
     if summary is not None:
         run.result, run.fingerprint = _result(summary, metrics), str(summary["dataset"]["fingerprint"])
         run.problems = tuple(map(str, summary["dataset"].get("problems") or ()))
@@ -117,10 +118,18 @@ def _read(path: Path) -> Run | None:
     return run
 
 
+def _score_is(config: dict[str, Any], metrics: list[dict[str, Any]]) -> str | None:
+    """A task's own measure is the first of these that its evaluations hold."""
+    logged = (
+        name for name in ("final_success", "success", "return") for line in metrics if f"eval/{name}" in line
+    )
+    return config["task"]["score"] or next(logged, None)
+
+
 def _comparable(config: dict[str, Any], pretraining: Pretraining | None) -> tuple[Settings, Settings]:
     """Of the task and of the method. Null counts as absent, unless it replaces a value for one phase."""
     values = flatten(as_trained(config, pretraining))
-    values = {k: v for k, v in values.items() if not is_under(k, [*INCIDENTAL, "task.dataset"])}
+    values = {k: v for k, v in values.items() if not is_under(k, [*INCIDENTAL, "task.dataset", "task.score"])}
     values = {k: v for k, v in values.items() if not (is_under(k, ["task.change"]) and v in ([], 1))}
     task, method = task_and_method({k: v for k, v in values.items() if v is not None or is_under(k, PHASES)})
     if missing := {"task.name", "algo.name", "offline.steps", "online.steps"} - (task | method).keys():

@@ -11,6 +11,7 @@ from o2o.report.labels import methods
 from o2o.report.provenance import differences_across_tasks
 from o2o.report.rows import BASELINE, MEASURES, PRETRAINED, Row, gain_rows, iqm_rows, paired_rows, result_row
 from o2o.report.settings import describe
+from o2o.schema import SUCCESS_SCORES
 
 MISSING, TIED, DEPENDENT, UNEQUAL = "–", "†", "‡", "§"
 MARKS = {
@@ -83,11 +84,14 @@ def _gains(tasks: Sequence[Task]) -> Table:
 
 
 def _aggregate(tasks: Sequence[Task]) -> Table:
-    """Returns differ in scale from task to task, so only success is pooled."""
-    scored = [task for task in tasks if task.has_success and any(group.runs for group in task.groups)]
+    """Returns differ in scale from task to task, so only success is pooled, by its commoner measure."""
+    by_success = [task for task in tasks if task.has_success and any(group.runs for group in task.groups)]
+    scored = [task for task in by_success if task.score_is == mode(each.score_is for each in by_success)]
     rows = list(iqm_rows(scored))
     notes = ["Interquartile mean ± 95% interval (a jackknife over seeds, with Student's t)."]
     notes += differences_across_tasks(scored)
+    if others := [task.label for task in by_success if task not in scored]:
+        notes.append(f"Left out for another measure of success: {'; '.join(others)}.")
     if absent := [method for method in methods(scored) if method not in {row.method for row in rows}]:
         notes.append(f"Left out for lack of a task: {'; '.join(absent)}.")
     lines = [_line(row, MEASURES[:3]) for row in rows]
@@ -114,7 +118,10 @@ def _overviews(tasks: Sequence[Task]) -> Iterator[Table]:
         remark = f" ({_seeds(row)})" if (method, task) in unusual else DEPENDENT * row.shares_pretraining
         return offline + _cell(row, measure) + remark
 
-    columns = ["method", *(task.label + " (return)" * (not task.has_success) for task in tasks)]
+    columns = [
+        "method",
+        *(task.label + f" ({task.score_name})" * (task.score_is != "success") for task in tasks),
+    ]
     notes = [f"Mean ± 95% interval (Student's t). Seeds: {seeds}.", *differences_across_tasks(tasks)]
     for name, title, before, measure in (
         ("scores", "Offline → final score", "offline", "final"),
@@ -130,7 +137,7 @@ def _sections(tasks: Sequence[Task], rows: list[Row], measures: Sequence[str] = 
     sections = []
     for task in tasks:
         own = [row for row in rows if row.task == task.label]
-        score = ("success in %; " if task.has_success else "return; ") * any(row.seeds for row in own)
+        score = f"{task.score_name}{' in %' * task.has_success}; " * any(row.seeds for row in own)
         lines = [_line(row, measures) for row in own]
         sections.append(Section(task.label, score + describe(task.protocol, ", "), lines))
     return [section for section in sections if section.lines]
@@ -147,7 +154,7 @@ def _seeds(row: Row) -> str:
 
 
 def _decimals(row: Row, measure: str) -> int:
-    if row.score_is == "success" or measure not in ("offline", "final"):
+    if row.score_is in SUCCESS_SCORES or measure not in ("offline", "final"):
         return 3 if measure == "regret" else 1
     estimate: Estimate = getattr(row, measure)  # a return, which may be of any size
     size = max(abs(estimate.value), estimate.half_width or 0)

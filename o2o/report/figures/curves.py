@@ -49,9 +49,11 @@ class Quantity:
     stand_in: str | None = None  # the metric to draw for a run that lacks this one
 
     def on(self, task: Task) -> "Quantity":
-        if self.metric == "eval/success" and not task.has_success:
-            return Quantity(self.phase, "eval/return", "return")
-        return self
+        if self.metric != "eval/success":
+            return self
+        if task.has_success:
+            return Quantity(self.phase, f"eval/{task.score_is}", f"{task.score_name} (%)", 100, 0, 100)
+        return Quantity(self.phase, f"eval/{task.score_is}", task.score_name)
 
     def curves(self, runs: Sequence[Run]) -> list[dict[int, float]]:
         second = self.stand_in or self.metric

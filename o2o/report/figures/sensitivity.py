@@ -56,7 +56,7 @@ def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
     figure, grid = measure_by_task(len(measures), [task.label for task in swept])
     for row, measure in zip(grid, measures, strict=True):
         for axes, (task, sweeps) in zip(row, swept.items(), strict=True):
-            score = "final success (%)" if task.has_success else "final return"
+            score = f"final {task.score_name}{' (%)' * task.has_success}"
             axes.set_ylabel({"final": score, "regret": "regret", "length": "final episode length"}[measure])
             axes.set_xlabel(wrapped(key))
             _draw_panel(axes, sweeps, measure, styles)
