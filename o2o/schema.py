@@ -15,6 +15,8 @@ from o2o.validation import Count, Flag, NonNegative, Number, Positive, Section, 
 Cells = Any  # [row,column] or a list of them, which only the maze can check
 DataCheck = Literal["columns", "wrappers", "actions", "walls", "replay", "resets", "terminals", "rewards"]
 Steps = Annotated[Count, Field(le=100)]
+Score = Literal["success", "final_success", "return", "normalized_return"]
+SUCCESS_SCORES = ("success", "final_success")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +57,7 @@ class TaskSettings(Section):
     accept: Annotated[
         list[DataCheck], BeforeValidator(lambda value: [value] if type(value) is str else value)
     ]
+    score: Score | None
     start: Cells = None
     goal: Cells = None
     collect: CollectSettings | None = None

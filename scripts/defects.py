@@ -53,6 +53,7 @@ def load(task: Task, columns: Columns, path: Path, accept: Any = ()) -> Dataset:
         "name": "custom",
         "max_episode_steps": None,
         "reward": AS_THEY_ARE,
+        "score": None,
         "accept": accept,
     }
     return load_dataset(TaskSettings(dataset=str(path), env_id=task.env.id, **known))

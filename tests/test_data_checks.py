@@ -38,7 +38,12 @@ class Horizon(Toy):
 
 
 for toy in (Sparse, Horizon):
-    gym.register(f"{toy.__name__}Toy-v0", f"{__name__}:{toy.__name__}", max_episode_steps=20, kwargs=TOYS["BouncesAnywhere-v0"])
+    gym.register(
+        f"{toy.__name__}Toy-v0",
+        f"{__name__}:{toy.__name__}",
+        max_episode_steps=20,
+        kwargs=TOYS["BouncesAnywhere-v0"],
+    )
 
 
 @functools.cache

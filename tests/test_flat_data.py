@@ -147,7 +147,14 @@ def test_the_usual_spellings_read_as_d4rls_do(flags, path):
 
 @pytest.mark.parametrize(
     ("column", "is_in_doubt"),
-    [(np.arange(1000) % 25 == 24, True), (np.arange(1000) % 25, True), (np.arange(1000) // 25, True), (np.arange(1000) % 50 == 49, False), (np.arange(1000), False), (np.linspace(0, 1, 1000), False)],
+    [
+        (np.arange(1000) % 25 == 24, True),
+        (np.arange(1000) % 25, True),
+        (np.arange(1000) // 25, True),
+        (np.arange(1000) % 50 == 49, False),
+        (np.arange(1000), False),
+        (np.linspace(0, 1, 1000), False),
+    ],
 )
 def test_a_column_that_may_mark_other_ends_is_asked_about(column, is_in_doubt):
     findings = load(write_columns("data.npz", twenty_episodes() | {"extra": column}), PENDULUM).findings

@@ -1,4 +1,4 @@
-"""A dataset's steps kept on disk, keyed by its bytes and by how the task reads them. Checks are never kept."""
+"""A dataset's steps kept on disk, keyed by its bytes and by how the task reads them."""
 
 import contextlib
 import json

@@ -125,7 +125,7 @@ def check_reading(task: Task, source: Source, findings: Findings) -> None:
     if source.doubts:
         findings.add(
             "columns",
-            f"The column {', '.join(source.doubts)} may mark where episodes end, and has no name that says how. "
+            f"The column {', '.join(source.doubts)} may mark where episodes end, but how is unclear. "
             "Rename it to terminals, timeouts, masks or episode_ids, or remove it.",
         )
     stored = source.description.collection_env
@@ -139,8 +139,8 @@ def notes_on(task: Task, data: Description, transitions: Transitions) -> list[st
     notes, lengths, limit = [], np.diff(transitions.episode_ends, prepend=0), task.env.max_episode_steps
     if lengths.max() > limit:
         notes.append(
-            f"{np.count_nonzero(lengths > limit):,} episodes run past the limit of {limit:,} steps, to at most "
-            f"{lengths.max():,}. They are kept whole, so their returns can't be compared with an evaluation's."
+            f"{np.count_nonzero(lengths > limit):,} episodes run past the limit of {limit:,} steps, to at "
+            f"most {lengths.max():,}. They are kept whole, so their returns aren't those of an evaluation."
         )
     if task.env.is_maze and _walls_differ(data, registered_spec(task.env.id).kwargs["maze_map"]):
         notes.append("The stored evaluation maze has other walls than the data; using the collection walls.")

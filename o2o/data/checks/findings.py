@@ -34,5 +34,6 @@ class Findings:
             causes = " ".join(self.failed[check] for check in self.refused)
             names = ",".join([*self.accept, *self.refused])
             raise O2OError(
-                f"{dataset} can't be used as it is. {causes} If that is intended, pass 'task.accept=[{names}]'."
+                f"{dataset} can't be used as it is. {causes} "
+                f"If that is intended, pass 'task.accept=[{names}]'."
             )

@@ -1,4 +1,4 @@
-"""Runs every check on a dataset's steps. What can only be meant one way is repaired, and the rest is reported."""
+"""Runs every check on a dataset. What can only be meant one way is repaired, and the rest is reported."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,9 +68,9 @@ def _check_actions(task: Task, steps: Steps, findings: Findings) -> None:
     if len(rows := np.flatnonzero(excess > ACTION_TOLERANCE)):
         findings.add(
             "actions",
-            f"{len(rows):,} actions lie outside the action space of {task.env.id}, by up to {excess.max() / 2:.2%} "
-            f"of its width, at {steps.named(rows)}. Accepting this clips them, which is right if the environment "
-            "did so too; otherwise rescale them.",
+            f"{len(rows):,} actions lie outside the action space of {task.env.id}, by up to "
+            f"{excess.max() / 2:.2%} of its width, at {steps.named(rows)}. Accepting this clips them, which "
+            "is right if the environment did so too; otherwise rescale them.",
         )
 
 
@@ -87,7 +87,7 @@ def _check_walls(task: Task, steps: Steps, findings: Findings) -> None:
 
 
 def _give_first_rows_their_goal(task: Task, steps: Steps) -> None:
-    """The point's published data is one long run, cut at each success, so row 0 shows the goal just reached."""
+    """The point's published data is one run, cut at each success, so row 0 shows the goal just reached."""
     if task.env.id.startswith("PointMaze"):
         goal, rows = task.observation.columns("desired_goal"), steps.first_rows()
         rows = rows[(steps.observations[rows, goal] != steps.next_observations[rows, goal]).any(1)]
@@ -103,8 +103,9 @@ def _check_replay(steps: Steps, sample: Replayed, findings: Findings) -> bool:
     if len(wrong) > MOST_MISMATCHED * count:
         findings.add(
             "replay",
-            f"{len(wrong)} of {count} sampled transitions don't replay as recorded, at {steps.named(wrong)}. Likely "
-            "causes are another robot, maze or physics version, rescaled observations or actions, and shifted rows.",
+            f"{len(wrong)} of {count} sampled transitions don't replay as recorded, at {steps.named(wrong)}. "
+            "Likely causes are another robot, maze or physics version, rescaled observations or actions, "
+            "and shifted rows.",
         )
     return count > 0 and len(wrong) <= MOST_MISMATCHED * count
 
@@ -116,7 +117,7 @@ def _check_resets(steps: Steps, suspects: Suspects, simulator: Simulator | None,
         strange = simulator.replay(suspects.strangest[:STRANGEST])
         likely = strange.rows[strange.errors > FAR_OFF]
 
-    # After a vector environment's automatic reset, an episode's last next observation is the next one's first.
+    # With automatic resets, an episode's last next observation is the following episode's first.
     lasts = np.flatnonzero((steps.ends & steps.has_next & ~steps.terminals)[:-1])
     repeated = lasts[(steps.next_observations[lasts] == steps.observations[lasts + 1]).all(1)]
     if np.isin(repeated, [*certain, *likely]).sum() > len(repeated) / 4:
@@ -130,8 +131,8 @@ def _check_resets(steps: Steps, suspects: Suspects, simulator: Simulator | None,
     if len(likely):
         findings.add(
             "resets",
-            f"The state jumps further than a step can take it, at {steps.named(likely)}. If an episode ends there, "
-            "flag it in timeouts or terminals, and store its own last observation.",
+            f"The state jumps further than a step can take it, at {steps.named(likely)}. "
+            "If an episode ends there, flag it in timeouts or terminals, and store its own last observation.",
         )
 
 

@@ -107,7 +107,9 @@ def _check_boundaries(steps: Steps, findings: Findings) -> None:
         are_many = len(lasts) >= 8 and is_closer.mean() > 0.7 and np.ptp(first) > 0 and np.ptp(last) > 0
         if are_many and np.corrcoef(first, last)[0, 1] > 0.9:
             where = steps.named(lasts[is_closer] + (word == "late"))
-            findings.add("rewards", f"The rewards run on across resets as if one row {word}, at {where}. {REMEDY}.")
+            findings.add(
+                "rewards", f"The rewards run on across resets as if one row {word}, at {where}. {REMEDY}."
+            )
 
 
 def _compare_openings(env: TaskEnv, steps: Steps, starts: NDArray, findings: Findings) -> None:
@@ -139,14 +141,14 @@ def _compare_openings(env: TaskEnv, steps: Steps, starts: NDArray, findings: Fin
                 "rewards",
                 f"For the same opening actions the environment pays other rewards than the data holds, at "
                 f"{steps.named(wrong)}: one is {steps.rewards[rows[worst, step]]:g} and not about "
-                f"{expected[worst]:.3g}. They may be scaled, shifted by a row, or from another version of the "
-                f"environment. {REMEDY}.",
+                f"{expected[worst]:.3g}. They may be scaled, shifted by a row, or from another version "
+                f"of the environment. {REMEDY}.",
             )
     return None
 
 
 def _compare_ranges(env: TaskEnv, steps: Steps, findings: Findings) -> None:
-    """For data whose episodes begin elsewhere: it should at least hold some rewards like the environment's."""
+    """Data whose episodes begin elsewhere should at least hold some rewards like the environment's."""
     actions = steps.actions[np.random.default_rng(0).integers(len(steps), size=(10, 20))]
     paid = np.concatenate([_play(env, seed, each) for seed, each in enumerate(actions)])
     values = np.unique(paid[~np.isnan(paid)].astype(np.float32))
@@ -158,7 +160,7 @@ def _compare_ranges(env: TaskEnv, steps: Steps, findings: Findings) -> None:
     if not is_alike:
         findings.add(
             "rewards",
-            f"The data's rewards run from {steps.rewards.min():g} to {steps.rewards.max():g}, and no row has one "
+            f"The data's rewards run from {steps.rewards.min():g} to {steps.rewards.max():g}, and none is "
             f"like those that the environment pays, from {values[0]:g} to {values[-1]:g}. {REMEDY}.",
         )
 

@@ -37,11 +37,15 @@ def join_idling(task: Task, steps: Steps, findings: Findings) -> None:
         steps.note("terminal flags at the goal taken for no episode's end", len(rows))
 
 
-def check_terminals(env: TaskEnv, steps: Steps, simulator: Simulator, followed: Replayed, findings: Findings) -> None:
+def check_terminals(
+    env: TaskEnv, steps: Steps, simulator: Simulator, followed: Replayed, findings: Findings
+) -> None:
     """`followed` are the steps of episodes that were played again from their seeds."""
     lasts, lengths = np.flatnonzero(steps.ends), steps.lengths()
     longest = lasts[lengths == lengths.max()]
-    asked = simulator.replay(np.union1d(np.random.default_rng(0).permutation(lasts)[:MOST_REPLAYED], longest[:20]))
+    asked = simulator.replay(
+        np.union1d(np.random.default_rng(0).permutation(lasts)[:MOST_REPLAYED], longest[:20])
+    )
     asked = asked.where(asked.errors <= 1)
     seen = asked if len(asked.rows) else followed.where(steps.ends[followed.rows])
     flagged = steps.terminals[seen.rows]
