@@ -15,7 +15,8 @@ from minari.serialization import deserialize_space
 
 from o2o.data.source import NO_SEED, Description, Episode, StoredSpec, as_column, open_hdf5, read_floats
 from o2o.errors import O2OError, check_choice, check_count
-from o2o.tasks.task import SUCCESS_KEYS, Task
+from o2o.tasks.success import SUCCESS_KEYS
+from o2o.tasks.task import Task
 
 FIELDS = ("observations", "actions", "rewards", "terminations")
 MOST_SEEDS = 8  # episodes whose seed is read, to play them again

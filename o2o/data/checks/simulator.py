@@ -28,7 +28,7 @@ class Replayed(NamedTuple):
         return cls(rows.astype(np.int64), errors, rewards, terminated > 0)
 
     def where(self, chosen: NDArray[np.bool_]) -> "Replayed":
-        return self._make(column[chosen] for column in self)
+        return Replayed(self.rows[chosen], self.errors[chosen], self.rewards[chosen], self.terminated[chosen])
 
 
 def _set_maze(env: Any, task: Task, observation: NDArray) -> bool:
