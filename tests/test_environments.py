@@ -21,10 +21,10 @@ from o2o.tasks.task import Task
 from tests.datasets import episode, spec_of, write_minari
 from tests.own_env import DRAWS, Slider
 from tests.report_runs import write_run
-from tests.support import SHORT, final_state, read_metrics, refusal, same
+from tests.support import MADE_UP, SHORT, final_state, read_metrics, refusal, same
 
 QUICK = (*SHORT, "task=custom", "algo=calql", "offline.steps=1", "online.steps=24", "eval.every=7")
-QUICK += ("online.steps_per_update=6", "checkpoint.every=99", "log.every=99")
+QUICK += (MADE_UP, "online.steps_per_update=6", "checkpoint.every=99", "log.every=99")
 
 
 def on(env_id, like="Slider-v0", **metadata):
