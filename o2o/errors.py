@@ -10,6 +10,10 @@ class O2OError(Exception):
     """A problem that the user can fix; the command line prints it without a traceback."""
 
 
+class Diverged(O2OError):
+    """Training met a number that is not finite. Unlike other errors, that is a result of the run."""
+
+
 def one_line(error: Exception) -> str:
     return f"error: {' '.join(str(error).split())}"
 

@@ -1,6 +1,7 @@
 """Writes that leave either the old file or the whole new one."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,12 @@ def staging_folder(parent: Path) -> Iterator[Path]:
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=parent) as folder:
         yield Path(folder)
+
+
+def remove_partial(parent: Path) -> None:
+    """What a killed process left half written. The caller must be the only one who writes to `parent`."""
+    for abandoned in parent.glob(f"{PARTIAL_PREFIX}*/"):
+        shutil.rmtree(abandoned)
 
 
 @contextmanager

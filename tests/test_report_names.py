@@ -11,7 +11,7 @@ from o2o.report import formats
 from o2o.settings.compose import _from_shipped_files
 from o2o.settings.files import CONFIG_DIR
 from tests.report_runs import DEFAULT, write_run
-from tests.support import ALGORITHMS, ROOT, TINY, TINY_ONLINE
+from tests.support import ALGORITHMS, ROOT, TINY_ONLINE
 
 CALQL, CQL = {"algo.name": "calql"}, {"algo.name": "cql"}
 WEAK, ANT = {"task.change.actuators": 0.5}, {"task.name": "antmaze-umaze"}

@@ -47,7 +47,7 @@ def _run(experiment: "Experiment") -> dict[str, Any]:
             write_report([experiment.run_dir], experiment.run_dir / "report")
             print(f"report  {experiment.run_dir / 'report' / 'index.html'}")
         except (O2OError, OSError) as error:
-            print(f"warning: the run is whole, but its report was not written: {error}", file=sys.stderr)
+            print(f"warning: the run has finished, but its report was not written: {error}", file=sys.stderr)
     return summary
 
 

@@ -1,5 +1,6 @@
 """Loads and scores the policy in a run folder. Nothing that the folder names is imported or called."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -50,10 +51,28 @@ class EvaluationSettings(Section):
 
 def _choose(run_dir: Path, checkpoint: str) -> Checkpoint:
     checkpoints = Checkpoints(run_dir)
-    chosen = checkpoints.newest() if checkpoint == "latest" else checkpoints.pretrained()
-    if chosen is None:
+    if checkpoint == "pretrained":
+        return checkpoints.pretrained()
+    # What the run had reached is read first, since it may be going on.
+    reached = _least_step_of_latest(RunFolder(run_dir))
+    if (chosen := checkpoints.newest()) is None:
         raise O2OError(f"{run_dir} has no checkpoint to load.")
+    if (chosen.step if chosen.phase == "online" else 0) < reached:
+        raise O2OError(
+            f"{run_dir} has no checkpoint of its fine-tuned policy: it got to online step {reached:,} or "
+            f"beyond, and the newest whole one is from {chosen.phase} step {chosen.step:,}. Repeat its "
+            "command, without any summary.json, to train from there, or choose checkpoint=pretrained."
+        )
     return chosen
+
+
+def _least_step_of_latest(folder: RunFolder) -> int:
+    """A finished run's policy is its last. An unfinished one's may lag, but not as far as the hand-over."""
+    if folder.summary():
+        return folder.settings()["online"]["steps"]
+    with suppress(FileNotFoundError):  # a checkpoint is enough to act with
+        return int(any(line["phase"] == "online" and line["step"] for line in folder.metrics()))
+    return 0
 
 
 def _policy(run_dir: Path, checkpoint: Checkpoint, agent: type[Agent] | str | None) -> Policy:

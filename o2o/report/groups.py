@@ -19,7 +19,7 @@ class Group:
     overrides: Settings
     defaults: Settings  # the values that those replaced
     runs: list[Run]  # finished, one for each seed
-    unfinished: list[Run]
+    unfinished: list[Run]  # or diverged, or damaged
     # Set by `name_groups`.
     label: str = ""  # unique within the task
     method: str = ""  # shared with the like groups of other tasks

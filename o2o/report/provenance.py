@@ -9,15 +9,19 @@ from o2o.report.rows import MEASURES
 from o2o.report.runs import RECORDED_SOURCE
 from o2o.report.settings import PROTOCOL, as_typed, describe, differing, short_name
 
-VERSIONS_THAT_MATTER = ("o2o", "mujoco", "gymnasium", "gymnasium-robotics")
+SIMULATORS = ("mujoco", "gymnasium", "gymnasium-robotics")
 
 
-def cautions(tasks: Sequence[Task]) -> Iterator[str]:
+def data_problems(tasks: Sequence[Task]) -> Iterator[str]:
+    for task in tasks:
+        problems = (problem for group in task.groups for run in group.runs for problem in run.problems)
+        yield from (f"The data of {task.label}: {problem}" for problem in dict.fromkeys(problems))
+
+
+def mixed_versions(tasks: Sequence[Task], libraries: Sequence[str] = SIMULATORS) -> Iterator[str]:
     for task in tasks:
         runs = [run for group in task.groups for run in group.runs]
-        for problem in dict.fromkeys(problem for run in runs for problem in run.problems):
-            yield f"The data of {task.label}: {problem}"
-        for library in VERSIONS_THAT_MATTER:
+        for library in libraries:
             versions = {run.versions[library] for run in runs if library in run.versions}
             if len(versions) > 1:
                 yield f"The runs on {task.label} mix {library} {' and '.join(sorted(versions))}."
@@ -74,6 +78,7 @@ def run_records(tasks: Sequence[Task]) -> list[dict[str, Any]]:
             "method": group.label,
             "seed": run.seed,
             "finished": run.result is not None,
+            "status": run.status,
             **(asdict(run.result) if run.result else dict.fromkeys(MEASURES)),
             "fingerprint": run.fingerprint if run.result else None,
             "folder": str(run.path),

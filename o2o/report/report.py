@@ -11,7 +11,13 @@ from o2o.report import formats
 from o2o.report.groups import Task, group_runs
 from o2o.report.labels import name_groups
 from o2o.report.output import check_free, replace_report
-from o2o.report.provenance import borrowed_pretrainings, cautions, derived_values, run_records
+from o2o.report.provenance import (
+    borrowed_pretrainings,
+    data_problems,
+    derived_values,
+    mixed_versions,
+    run_records,
+)
 from o2o.report.rows import Row
 from o2o.report.runs import find_runs
 from o2o.report.tables import Table, make_tables
@@ -53,7 +59,7 @@ class Report:
 
     def __str__(self) -> str:
         shown = [table for table in self.tables.values() if table.name in PRINTED]
-        said: set[str] = set()
+        said = set(self.warnings)
         blocks = []
         for table in shown:
             heading = f"== {table.title} ==\n" if len(shown) > 1 else ""
@@ -88,5 +94,7 @@ def make_report(dirs: Folders) -> Report:
     warnings: list[str] = []
     tasks = group_runs(find_runs(folders, warnings), warnings)
     notes = [*name_groups(tasks), *name_tasks(tasks), *borrowed_pretrainings(tasks), *derived_values(tasks)]
-    tables = {table.name: table for table in make_tables(tasks, list(dict.fromkeys(notes)))}
-    return Report(tasks, tables, [*warnings, *cautions(tasks)])
+    warnings += [*data_problems(tasks), *mixed_versions(tasks)]
+    # These bear on the numbers, so they go wherever a table goes.
+    tables = {table.name: table for table in make_tables(tasks, list(dict.fromkeys(notes + warnings)))}
+    return Report(tasks, tables, [*warnings, *mixed_versions(tasks, ["o2o"])])

@@ -8,7 +8,7 @@ from o2o.report import intervals
 from o2o.report.groups import Group, Task, joined
 from o2o.report.intervals import Estimate
 from o2o.report.labels import methods
-from o2o.report.runs import Run
+from o2o.report.runs import WITHOUT_RESULT, Run
 from o2o.report.settings import BUDGET, PROTOCOL, as_typed, short_name
 
 BASELINE = "calql"
@@ -23,6 +23,8 @@ class Row:
     score_is: str  # success, from 0 to 100, or return
     seeds: int  # finished ones; across tasks, the fewest on any
     unfinished: int = 0
+    diverged: int = 0
+    damaged: int = 0
     shares_pretraining: bool = False
     baseline: str | None = None  # in a row of differences, what was subtracted
     offline: Estimate | None = None
@@ -35,6 +37,11 @@ class Row:
     protocol: str = ""
     baseline_overrides: str | None = None
     unequal_budget: str | None = None  # how the method's differs from the baseline's
+
+    @property
+    def left_out(self) -> str:
+        """Such as ` +2 diverged`."""
+        return "".join(f" +{count} {status}" for status in WITHOUT_RESULT if (count := getattr(self, status)))
 
 
 def measured(runs: Sequence[Run], measure: str) -> list[float]:
@@ -54,12 +61,13 @@ def _overrides(*groups: Group) -> str:
 
 def _row(task: Task, /, *groups: Group, **particulars: Any) -> Row:
     """Of one group, or of one method's groups on several tasks."""
+    statuses = [run.status for group in groups for run in group.unfinished]
     usual: dict[str, Any] = {
         "task": task.label,
         "method": groups[0].label,
         "score_is": "success" if task.has_success else "return",
         "seeds": min(len(group.runs) for group in groups),
-        "unfinished": sum(len(group.unfinished) for group in groups),
+        **{status: statuses.count(status) for status in WITHOUT_RESULT},
         "shares_pretraining": any(group.shares_pretraining for group in groups),
         "overrides": _overrides(*groups),
         "protocol": as_typed(joined(groups, PROTOCOL)),
@@ -96,10 +104,13 @@ def paired_rows(task: Task) -> Iterator[Row]:
             ours, theirs = measured(own, measure), measured([partners[run.seeds] for run in own], measure)
             if ours and theirs and (same_span or measure != "regret"):
                 differences[measure] = intervals.mean_difference(ours, theirs)
-        if own:
+        # A pair is lost with either of its runs.
+        seeds = {run.seeds for run in group.runs}
+        lost = group.unfinished + [run for run in baseline.unfinished if run.seeds in seeds]
+        if own or lost:
             yield _row(
                 task,
-                replace(group, runs=own, unfinished=[]),
+                replace(group, runs=own, unfinished=lost),
                 baseline=baseline.label,
                 baseline_overrides=_overrides(baseline),
                 unequal_budget=_unequal_budget(group, baseline),
@@ -110,18 +121,19 @@ def paired_rows(task: Task) -> Iterator[Row]:
 def gain_rows(task: Task) -> Iterator[Row]:
     """What fine-tuning added to each run's own pretraining."""
     for group in task.groups:
-        if group.fine_tunes and measured(group.runs, "offline"):
+        if group.fine_tunes and group.value("offline.steps") != "0":
             gains = {
                 after: intervals.mean_difference(measured(group.runs, after), measured(group.runs, before))
                 for after, before in (("final", "offline"), ("length", "offline_length"))
+                if measured(group.runs, before)
             }
-            yield _row(task, group, baseline=PRETRAINED, unfinished=0, **gains)
+            yield _row(task, group, baseline=PRETRAINED, **gains)
 
 
 def iqm_rows(scored: Sequence[Task]) -> Iterator[Row]:
     """The interquartile mean across tasks, for the methods that ran on all of them."""
     for method in methods(scored) if len(scored) > 1 else []:
-        groups = [group for task in scored for group in task.groups if group.method == method and group.runs]
+        groups = [group for task in scored for group in task.groups if group.method == method]
         if len(groups) == len(scored):
             values = {m: [_by_seed(g.runs, m) for g in groups] for m in ("offline", "final", "regret")}
             means = {m: intervals.interquartile_mean(each) for m, each in values.items() if all(each)}

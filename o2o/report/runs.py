@@ -1,7 +1,5 @@
 """Finds run folders, and reads what a report needs of each."""
 
-import json
-import math
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -14,9 +12,12 @@ from o2o.nested import flatten, is_under
 from o2o.report.settings import PHASES, Settings, task_and_method
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
+from o2o.runs.metrics import first_and_last_evaluation, is_number
 from o2o.runs.origin import INCIDENTAL, Origin, Pretraining, as_trained
 
 RECORDED_SOURCE = "*"  # in place of an `init_from` path, where the settings say how that run pretrained
+UNEVEN = "mixed"  # in place of `eval.every`, where a resume changed it
+WITHOUT_RESULT = ("unfinished", "diverged", "damaged")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +40,8 @@ class Run:
     method: Settings
     origin: Origin
     dataset: str
-    metrics: list[dict[str, Any]]
+    status: str = "damaged"  # finished, or one of WITHOUT_RESULT
+    metrics: list[dict[str, Any]] = field(default_factory=list)
     # The rest is known once the run has finished.
     result: Result | None = None
     fingerprint: str | None = None
@@ -68,15 +70,17 @@ def find_runs(folders: Sequence[Path], skipped: list[str]) -> list[Run]:
     seen: set[Path] = set()
     for path in [path for folder in folders for path in _candidates(readable(folder), seen, skipped)]:
         try:
-            if run := _read(path):
-                runs.append(run)
+            # Else it is the output of `o2o study`, or of another program.
+            if (path / "metrics.jsonl").exists() or b"format_version" in (path / "config.yaml").read_bytes():
+                runs.append(_identify(RunFolder(path)))
+                _read(runs[-1], RunFolder(path))
         except (O2OError, OSError) as error:
             cause = " ".join(str(error).replace(f"{path}{os.sep}", "its ").split()).removeprefix(f"{path} ")
             skipped.append(f"Left out {path}: {cause.rstrip('.')}.")
         except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
             cause = f"they lack {error}" if isinstance(error, KeyError) else str(error)
             skipped.append(f"Left out {path}: its files are damaged ({cause}).")
-    if not runs:
+    if all(run.status == "damaged" for run in runs):
         where = ", ".join(map(str, folders))
         raise O2OError(" ".join([f"Found no run of o2o train to report in {where}.", *skipped[:3]]))
     return runs
@@ -99,22 +103,26 @@ def _candidates(folder: Path, seen: set[Path], skipped: list[str]) -> Iterator[P
         skipped.append(f"Left out {folder}: {error.strerror}.")
 
 
-def _read(path: Path) -> Run | None:
-    if not (path / "metrics.jsonl").exists() and b"format_version" not in (path / "config.yaml").read_bytes():
-        return None  # the output of `o2o study`, or of another program
-    folder = RunFolder(path)
+def _identify(folder: RunFolder) -> Run:
     config, origin = folder.settings(), folder.origin()
-    summary = folder.summary()  # before the metrics, which are then complete if it exists
-    metrics = _read_metrics(path / "metrics.jsonl", finished=summary is not None)
     task, method = _comparable(config, origin.pretraining)
     seed, init_from, dataset = int(config["seed"]), config["init_from"], str(config["task"]["dataset"])
-    run = Run(path, seed, init_from, task, method, origin, dataset, metrics)
+    return Run(folder.path, seed, init_from, task, method, origin, dataset)
+
+
+def _read(run: Run, folder: RunFolder) -> None:
+    """Leaves the run as damaged unless all of it can be read."""
+    summary = folder.summary()  # before the metrics, which are then complete if it exists
+    metrics = folder.metrics()
     if summary is not None:
-        run.result, run.fingerprint = _result(summary, metrics), str(summary["dataset"]["fingerprint"])
+        run.fingerprint = str(summary["dataset"]["fingerprint"])
         run.problems = tuple(map(str, summary["dataset"].get("problems") or ()))
         run.versions = {str(name): str(version) for name, version in summary.get("versions", {}).items()}
         run.derived = {str(name): float(value) for name, value in summary.get("derived", {}).items()}
-    return run
+        run.result = _result(summary, metrics, int(run.method["online.steps"]))
+        run.method |= {} if summary.get("evaluated_evenly", True) else {"eval.every": UNEVEN}
+    run.metrics = metrics
+    run.status = "finished" if summary else "diverged" if folder.has_diverged() else "unfinished"
 
 
 def _comparable(config: dict[str, Any], pretraining: Pretraining | None) -> tuple[Settings, Settings]:
@@ -140,38 +148,17 @@ def _any_seed(path: str, seed: int) -> str:
     return f"./{pattern}" if pattern == RECORDED_SOURCE else pattern
 
 
-def _read_metrics(path: Path, *, finished: bool) -> list[dict[str, Any]]:
-    texts = path.read_bytes().splitlines()
-    lines = []
-    for number, text in enumerate(texts, 1):
-        try:
-            line = json.loads(text)
-            numbers = {name: value for name, value in line.items() if _is_number(value)}
-            lines.append(numbers | {"phase": line["phase"], "step": int(numbers["step"])})
-        except (ValueError, KeyError, AttributeError) as error:
-            if text.strip() and (finished or number < len(texts)):  # the last may still be being written
-                raise O2OError(f"line {number} of its metrics.jsonl is damaged") from error
-    return lines
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
-
-
-def _result(summary: dict[str, Any], metrics: list[dict[str, Any]]) -> Result:
+def _result(summary: dict[str, Any], metrics: list[dict[str, Any]], steps: int) -> Result:
     def number(key: str) -> float:
-        if not _is_number(summary[key]):
+        if not is_number(summary[key]):
             raise ValueError(f"{key} is {summary[key]!r}")
         return float(summary[key])
 
-    evaluations = [line for line in metrics if "eval/length" in line]
-    before = [line for line in evaluations if line["phase"] == "offline" or line["step"] == 0]
-    if not before:
-        raise ValueError("metrics.jsonl holds no evaluation from before fine-tuning")
+    first, last = first_and_last_evaluation(metrics, summary, steps)
     return Result(
         offline=number("offline_score") if summary["pretraining"] else None,
         final=number("final_score"),
         regret=None if summary["regret"] is None else number("regret"),
-        offline_length=float(before[-1]["eval/length"]) if summary["pretraining"] else None,
-        length=float(evaluations[-1]["eval/length"]),
+        offline_length=float(first["eval/length"]) if summary["pretraining"] else None,
+        length=float(last["eval/length"]),
     )

@@ -18,6 +18,11 @@ MARKS = {
     DEPENDENT: "These seeds share a pretraining, so they are not independent: the interval leaves out how "
     "much pretraining varies.",
 }
+LEFT_OUT = {
+    "unfinished": "Unfinished runs count in no number.",
+    "diverged": "Diverged runs count in no number, so a mean beside them is that of the survivors.",
+    "damaged": "Damaged runs count in no number.",
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ def make_tables(tasks: Sequence[Task], notes: Sequence[str]) -> list[Table]:
     tables = [_results(tasks), *_overviews(tasks), _paired(tasks), _gains(tasks), _aggregate(tasks)]
     for table in tables:
         cells = "".join(cell for section in table.sections for line in section.lines for cell in line[1:])
+        table.notes.extend(text for status, text in LEFT_OUT.items() if status in cells)
         table.notes.extend([*(f"{mark} {text}" for mark, text in MARKS.items() if mark in cells), *notes])
     return [table for table in tables if table.sections]
 
@@ -51,7 +57,6 @@ def _results(tasks: Sequence[Task]) -> Table:
     columns = ["method", "seeds", "offline", "→ final", "regret", "offline length", "→ final"]
     notes = ["Mean ± 95% interval over seeds (Student's t)."] * any(row.seeds > 1 for row in rows)
     notes += ["One seed gives no interval."] * any(row.seeds == 1 for row in rows)
-    notes += ["Unfinished runs count in no number."] * any(row.unfinished for row in rows)
     return Table("results", "Offline to online", columns, _sections(tasks, rows), [" ".join(notes)], rows)
 
 
@@ -73,7 +78,7 @@ def _paired(tasks: Sequence[Task]) -> Table:
 def _gains(tasks: Sequence[Task]) -> Table:
     """With one seed, the first table says as much."""
     by_task = [list(gain_rows(task)) for task in tasks]
-    rows = [row for each in by_task if any(row.seeds > 1 for row in each) for row in each]
+    rows = [row for each in by_task if any(row.seeds > 1 or row.left_out for row in each) for row in each]
     columns, sections = (
         ["method", "seeds", "Δ score", "Δ length"],
         _sections(tasks, rows, ("final", "length")),
@@ -88,6 +93,8 @@ def _aggregate(tasks: Sequence[Task]) -> Table:
     rows = list(iqm_rows(scored))
     notes = ["Interquartile mean ± 95% interval (a jackknife over seeds, with Student's t)."]
     notes += differences_across_tasks(scored)
+    if waiting := [task.label for task in tasks if not any(group.runs for group in task.groups)]:
+        notes.append(f"Left out for lack of a finished run: {'; '.join(waiting)}.")
     if absent := [method for method in methods(scored) if method not in {row.method for row in rows}]:
         notes.append(f"Left out for lack of a task: {'; '.join(absent)}.")
     lines = [_line(row, MEASURES[:3]) for row in rows]
@@ -101,7 +108,7 @@ def _overviews(tasks: Sequence[Task]) -> Iterator[Table]:
     rows = {(group.method, task): result_row(task, group) for task in tasks for group in task.groups}
     by_column = {task: [row.seeds for (_, on), row in rows.items() if on is task] for task in tasks}
     usual = {task: mode(counts) for task, counts in by_column.items()}
-    unusual = {key for key, row in rows.items() if row.unfinished or row.seeds != usual[key[1]]}
+    unusual = {key for key, row in rows.items() if row.left_out or row.seeds != usual[key[1]]}
     counts = list(map(str, usual.values()))
     seeds = f"{', '.join(counts)}, by column" if len(set(counts)) > 1 else counts[0]
     seeds += ", or as in brackets" * bool(unusual)
@@ -142,8 +149,9 @@ def _line(row: Row, measures: Sequence[str]) -> list[str]:
 
 
 def _seeds(row: Row) -> str:
-    unfinished = f" +{row.unfinished} unfinished" if row.unfinished else ""
-    return f"{row.seeds}{DEPENDENT * row.shares_pretraining}{UNEQUAL * bool(row.unequal_budget)}{unfinished}"
+    return (
+        f"{row.seeds}{DEPENDENT * row.shares_pretraining}{UNEQUAL * bool(row.unequal_budget)}{row.left_out}"
+    )
 
 
 def _decimals(row: Row, measure: str) -> int:

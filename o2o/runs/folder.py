@@ -1,8 +1,8 @@
 """A run's settings, metrics and summary on disk."""
 
+import itertools
 import json
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -13,16 +13,20 @@ import filelock
 import yaml
 
 from o2o.errors import O2OError
-from o2o.files import PARTIAL_PREFIX, write_text
+from o2o.files import atomic_write, remove_partial, write_text
 from o2o.nested import Nested, first_difference, flatten, is_under
+from o2o.runs.metrics import Line, read_metrics
 from o2o.runs.origin import Origin, Pretraining
 from o2o.settings.departures import without_copies
 from o2o.settings.files import with_base
 from o2o.settings.migrations import SETTINGS
 
-# These change neither training nor any recorded figure, so a resumed run may set them anew.
-# The dataset's content is compared once it is loaded.
-FREE_SETTINGS = ("run_dir", "workers", "checkpoint", "wandb", "report", "task.dataset")
+# These say where a run is computed and how often it is looked at, so a resumed run may set them anew.
+# The dataset's content and the kind of device are compared with the checkpoint's.
+FREE_SETTINGS = (
+    *("run_dir", "workers", "checkpoint", "wandb", "report", "task.dataset"),
+    *("device", "threads", "cuda_graph", "compile", "log.every", "eval.every"),
+)
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -35,7 +39,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._config, self._metrics = path / "config.yaml", path / "metrics.jsonl"
-        self._summary = path / "summary.json"
+        self._summary, self._divergence = path / "summary.json", path / "diverged.txt"
 
     def _stored(self) -> Nested:
         if not self._config.is_file():
@@ -72,6 +76,12 @@ class RunFolder:
                 f"{self._summary} is damaged; delete it and resume the run to write it anew."
             ) from error
 
+    def metrics(self) -> list[Line]:
+        return read_metrics(self._metrics, finished=self._summary.exists())
+
+    def has_diverged(self) -> bool:
+        return self._divergence.exists()
+
     def check_accepts(self, settings: Nested, is_read: Callable[[str], bool]) -> None:
         """Refuses a folder that holds another run, or files that a run would overwrite."""
         if self.path.exists() and not self.path.is_dir():
@@ -97,12 +107,12 @@ class RunFolder:
             raise O2OError(f"{self.path} holds a run with {difference}. Match it, or choose another run_dir.")
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, wait: bool = False) -> Iterator[None]:
         """The system releases the lock when the process ends, however it ends."""
         self.path.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.path / ".lock")
         try:
-            lock.acquire(blocking=False)
+            lock.acquire(blocking=wait)
         except filelock.Timeout as error:
             raise O2OError(f"Another process is using {self.path}.") from error
         try:
@@ -112,20 +122,35 @@ class RunFolder:
 
     def begin(self, settings: Nested, origin: Origin, metrics: list[dict[str, Any]]) -> None:
         """Winds the folder back to a checkpoint's metrics, so that no line is doubled or missing."""
-        for pattern in (f"{PARTIAL_PREFIX}*", f"checkpoints/{PARTIAL_PREFIX}*", f"maps/{PARTIAL_PREFIX}*"):
-            for abandoned in self.path.glob(pattern):
-                shutil.rmtree(abandoned)
+        for folder in (self.path, self.path / "checkpoints", self.path / "maps"):
+            remove_partial(folder)
+        self._keep_lines_past(len(metrics) + self._summary.exists())  # a summary stands for the last line
+        self._divergence.unlink(missing_ok=True)
         if self._summary.exists():  # the run is being extended
             self._summary.replace(self.path / f"summary-{self.settings()['online']['steps']}.json")
         stored = SETTINGS.stamped(settings | {"origin": asdict(origin)})
         write_text(self._config, yaml.dump(stored, Dumper=_WithoutAnchors, sort_keys=False))
         write_text(self._metrics, "".join(json.dumps(line) + "\n" for line in metrics))
 
+    def _keep_lines_past(self, count: int) -> None:
+        written = self._metrics.read_bytes() if self._metrics.exists() else b""
+        if len(written.splitlines()) > count:
+            names = (self.path / f"metrics-{number}.jsonl" for number in itertools.count(1))
+            kept = next(path for path in names if not path.exists() or path.read_bytes() == written)
+            with atomic_write(kept) as file:
+                file.write(written)
+            print(
+                f"No checkpoint holds the latest steps, so they are taken again. Their metrics are in {kept}."
+            )
+
     def append_metrics(self, line: dict[str, Any]) -> None:
         with self._metrics.open("a") as file:
             file.write(json.dumps(line) + "\n")
             file.flush()
             os.fsync(file.fileno())
+
+    def note_divergence(self, cause: str) -> None:
+        write_text(self._divergence, f"{cause}\n")
 
     def finish(self, summary: dict[str, Any]) -> None:
         write_text(self._summary, json.dumps(SETTINGS.stamped(summary), indent=2) + "\n")

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from o2o.errors import O2OError
-from o2o.files import staging_folder, write_text
+from o2o.files import remove_partial, staging_folder, write_text
 from o2o.nested import first_difference
 from o2o.runs.folder import RunFolder
 from o2o.studies.base import Study
@@ -57,6 +57,7 @@ def _save(folder: Path, settings: dict[str, Any], results: Results, summary: dic
     """The settings land first and the summary last, so a folder with a summary is whole."""
     from o2o.studies.figures import save_figure  # late, so that a refusal doesn't wait for matplotlib
 
+    remove_partial(folder)
     with staging_folder(folder) as staged:
         for name, rows in results.figures.items():
             save_figure(staged, name, rows)

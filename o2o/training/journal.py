@@ -1,8 +1,9 @@
 """Writes down a run as it goes: metrics lines, checkpoints and maps."""
 
-from typing import Any
+from typing import Any, Self
 
 from o2o.data.load import Dataset
+from o2o.errors import Diverged
 from o2o.evaluation.portable import describe_policy
 from o2o.runs.checkpoints import Checkpoint, Checkpoints
 from o2o.runs.folder import RunFolder
@@ -33,6 +34,13 @@ class Journal:
         self.checkpoints, self.maps = Checkpoints(folder.path), Maps(folder.path)
         self.pretraining = {"steps": pretraining.steps, "seed": pretraining.seed} if pretraining else None
         self.shared: Checkpoints | None = None  # gets each offline checkpoint too, for a sweep's other jobs
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, Diverged):
+            self.folder.note_divergence(str(error))
 
     def log(self, line: dict[str, Any]) -> None:
         self.metrics.append(line)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from o2o.errors import O2OError
+from o2o.errors import Diverged
 from o2o.schema import OnlineSettings
 from o2o.training.collector import Collector
 from o2o.training.learner import Learner
@@ -41,8 +41,8 @@ class Phase:
         if name:
             raise self.diverged(name)
 
-    def diverged(self, what: str) -> O2OError:
-        return O2OError(
+    def diverged(self, what: str) -> Diverged:
+        return Diverged(
             f"Training diverged by {self.name} step {self.step}: {what} is not finite. "
             "Checkpoints from before that are kept."
         )

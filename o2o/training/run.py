@@ -17,7 +17,13 @@ from o2o.runs.folder import RunFolder
 from o2o.tasks.change import with_change
 from o2o.tasks.instances import why_not_side_by_side
 from o2o.training.experiment import Experiment
-from o2o.training.starting_point import check_same_data, check_same_problem, read_init_from, resume_point
+from o2o.training.starting_point import (
+    check_same_data,
+    check_same_problem,
+    on_its_own_device,
+    read_init_from,
+    resume_point,
+)
 from o2o.training.summary import describe_dataset, describe_plan, describe_result
 from o2o.training.trainer import Trainer
 
@@ -26,6 +32,7 @@ REPLAYED_BEFORE_TRAINING = 100
 
 def run(experiment: Experiment) -> dict[str, Any]:
     """Returns the run's summary."""
+    experiment = on_its_own_device(experiment)
     settings, plain, folder = experiment.settings, experiment.plain_settings(), RunFolder(experiment.run_dir)
     with _torch_set_up(experiment):
         folder.check_accepts(plain, experiment.reads)

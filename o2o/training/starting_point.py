@@ -78,6 +78,20 @@ def check_same_problem(
     check_same_data(checkpoint.dataset_fingerprint, dataset, owner)
 
 
+def on_its_own_device(experiment: Experiment) -> Experiment:
+    """`device=auto` keeps a run that began on the CPU there, since its random streams can't move."""
+    if experiment.settings.device != "auto" or experiment.device.type == "cpu":
+        return experiment
+    saved = Checkpoints(experiment.run_dir).newest()
+    if saved is None or saved.device != "cpu" or not _is_own(saved, experiment):
+        return experiment
+    return dataclasses.replace(experiment, settings=dataclasses.replace(experiment.settings, device="cpu"))
+
+
+def _is_own(saved: Checkpoint, experiment: Experiment) -> bool:
+    return saved.phase == "online" or experiment.init_from is None
+
+
 def resume_point(experiment: Experiment, dataset: Dataset, folder: RunFolder) -> Checkpoint | None:
     saved, steps = Checkpoints(folder.path).newest(), experiment.settings.online.steps
     if saved is None:
@@ -86,7 +100,7 @@ def resume_point(experiment: Experiment, dataset: Dataset, folder: RunFolder) ->
                 f"{folder.path} has finished, and has no checkpoint to extend. Choose another run_dir."
             )
         return None
-    is_own = saved.phase == "online" or experiment.init_from is None
+    is_own = _is_own(saved, experiment)
     check_same_problem(saved, dataset, str(folder.path), may_change=not is_own)
     if is_own and saved.device != experiment.device.type:
         raise O2OError(f"{folder.path} ran with device={saved.device}, and must resume on the same kind.")

@@ -2,12 +2,12 @@
 
 import platform
 from importlib.metadata import version
-from statistics import fmean
 from typing import Any
 
 import torch
 
 from o2o.data.load import Dataset
+from o2o.runs.metrics import evaluated_evenly, regret
 from o2o.training.experiment import Experiment
 from o2o.training.journal import Journal
 
@@ -62,11 +62,11 @@ def summarize(
     evaluations = [line for line in journal.metrics if "eval/return" in line]
     fine_tuned = [line for line in evaluations if line["phase"] == "online" and line["step"] > 0]
     at_hand_over = evaluations[-len(fine_tuned) - 1]
-    has_regret = fine_tuned and task.has_success
+    even = evaluated_evenly(journal.metrics, experiment.settings.eval.every)
     return {
         "offline_score": task.score(at_hand_over),
         "final_score": task.score(evaluations[-1]),
-        "regret": 1 - fmean(line["eval/success"] for line in fine_tuned) if has_regret else None,
+        "regret": regret(journal.metrics, even=even),
         "score_is": "success" if task.has_success else "return",
         "dataset": {
             "name": dataset.name,
@@ -75,6 +75,8 @@ def summarize(
             "problems": dataset.problems,
         },
         "pretraining": journal.pretraining,
+        "evaluated_evenly": even,
+        "metrics_lines": len(journal.metrics),
         "device": describe_device(experiment.device),
         "versions": library_versions(),
         **{f"time/{activity}_s": round(spent, 3) for activity, spent in seconds.items()},

@@ -62,7 +62,7 @@ class Trainer:
                 turn.close()  # this job has nothing to add, so no other need wait for it
 
             stop = stack.enter_context(StopRequest())
-            journal = self._open_journal(stack, saved, borrowed)
+            journal = stack.enter_context(self._open_journal(stack, saved, borrowed))
             journal.shared = shared
             for line in journal.metrics[len(own.metrics) if own else 0 :]:
                 journal.tracker.log(line)

@@ -123,6 +123,11 @@ def _draw_group(axes: Axes, quantity: Quantity, group: Group, style: dict[str, A
             axes.fill_between(steps, low, high, color=style["color"], alpha=opacity, linewidth=0)
 
 
+def _dotted(groups: Sequence[Group]) -> dict[str, Line2D]:
+    statuses = sorted({run.status for group in groups for run in group.unfinished if run.metrics})
+    return {f"{' or '.join(statuses)} run": Line2D([], [], color="0.3", **UNFINISHED)} if statuses else {}
+
+
 def _finish(axes: Axes, quantity: Quantity) -> None:
     axes.set_xlabel("pretraining updates" if quantity.phase == "offline" else "online steps")
     axes.set_ylabel(quantity.label)
@@ -148,9 +153,7 @@ def _draw(shown: Shown, quantities: Sequence[Quantity], styles: dict[str, Any]) 
     groups = [group for each in shown.values() for group in each]
     drawn = {group.method for group in groups}
     handles = {method: Line2D([], [], **style) for method, style in styles.items() if method in drawn}
-    if any(group.unfinished for group in groups):
-        handles["an unfinished run"] = Line2D([], [], color="0.3", **UNFINISHED)
-    add_legend(figure, handles)
+    add_legend(figure, handles | _dotted(groups))
     return figure
 
 
@@ -171,8 +174,6 @@ def _draw_apart(shown: Shown, styles: dict[str, Any]) -> Figure:
             for curve in quantity.curves(group.runs):
                 axes.plot(list(curve), list(curve.values()), color=style["color"], **ONE_SEED)
             _draw_group(axes, quantity, group, style | {"marker": "", "linestyle": "-"}, 0.18)
-            if group.unfinished:
-                handles["an unfinished run"] = Line2D([], [], color="0.3", **UNFINISHED)
             baseline = task.closest_of(BASELINE, to=group)
             if baseline and baseline is not group and (curves := quantity.curves(baseline.runs)):
                 (handles[f"{BASELINE}, mean"],) = axes.plot(*mean_curve(curves)[:2], **BASELINE_STYLE)
@@ -187,5 +188,5 @@ def _draw_apart(shown: Shown, styles: dict[str, Any]) -> Figure:
                 axes.set_xlabel("")
     for unused in [axes for axes in grid.flat if not axes.has_data()]:
         unused.remove()
-    add_legend(figure, handles)
+    add_legend(figure, handles | _dotted([group for each in shown.values() for group in each]))
     return figure

@@ -38,7 +38,9 @@ def map_plots(tasks: Sequence[Task], warnings: list[str]) -> Iterator[Plot]:
     for task_label, group in ((task.label, group) for task in tasks for group in task.groups):
         for run in group.runs + group.unfinished:
             if snapshots := _read_some(run, warnings):
-                title = f"{group.label} on {task_label}, seed {run.seed}{', unfinished' * (not run.result)}"
+                title = f"{group.label} on {task_label}, seed {run.seed}" + f", {run.status}" * (
+                    not run.result
+                )
                 caption = CAPTION + OF_ERROR * ("error" in snapshots[0]["grids"])
                 painter = partial(_draw, snapshots, title)
                 yield Plot(f"maps-{task_label}-{group.label}", f"Maps: {title}", caption, painter)

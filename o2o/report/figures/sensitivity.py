@@ -13,7 +13,7 @@ from o2o.nested import is_under
 from o2o.report import intervals
 from o2o.report.figures.plot import BASELINE_STYLE, Plot, add_legend, line_styles, measure_by_task, wrapped
 from o2o.report.groups import Group, Task, natural_order, partition
-from o2o.report.rows import BASELINE, measured
+from o2o.report.rows import BASELINE, measured, result_row
 from o2o.report.settings import PHASES, PROTOCOL, describe, short_name
 
 Sweep = dict[str, Group]  # by the setting's value
@@ -27,8 +27,12 @@ LIMITS = {"final success (%)": (0, 100), "regret": (0, 1), "final episode length
 def sensitivity_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
     for key in dict.fromkeys(key for task in tasks for group in task.groups for key in group.varied):
         if swept := {task: sweeps for task in tasks if (sweeps := _sweeps(task, key))}:
+            rows = [result_row(task, group) for task in swept for group in task.groups if group.unfinished]
+            caption = CAPTION + "".join(
+                f" {r.method} on {r.task}: {r.seeds} seeds{r.left_out}." for r in rows
+            )
             yield Plot(
-                f"sensitivity-{short_name(key)}", f"Sensitivity to {key}", CAPTION, partial(_draw, swept, key)
+                f"sensitivity-{short_name(key)}", f"Sensitivity to {key}", caption, partial(_draw, swept, key)
             )
 
 
