@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, field
 
-import psutil
-
 from o2o.data import matching
 from o2o.data.cache import load_transitions
 from o2o.data.collect import collect
 from o2o.data.locate import open_source
 from o2o.data.transitions import Transitions, size_in_bytes
 from o2o.errors import O2OError
+from o2o.memory import check_fits
 from o2o.schema import TaskSettings
 from o2o.tasks.change import with_walls
 from o2o.tasks.environment import EnvRecipe, register_from, registered_spec
@@ -82,18 +81,10 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     env = maze or matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
     task = Task.probe(env, settings.reward, matching.reference_returns(env, data))
     matching.check_spaces(task, data)
-    check_fits_in_memory(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
+    check_fits(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
 
     transitions = load_transitions(source, task)
     repairs = [f"{count:,} {what}." for what, count in transitions.repairs.items()]
     return Dataset(
         name=name, task=task, transitions=transitions, notes=matching.notes_on(task, data) + repairs
     )
-
-
-def check_fits_in_memory(what: str, needed: int) -> None:
-    available = psutil.virtual_memory().available
-    if needed > available:
-        raise O2OError(
-            f"{what} needs {needed / 1e9:,.1f} GB of memory, and {available / 1e9:.1f} GB is free."
-        )

@@ -78,7 +78,7 @@ class AgentSpec:
     def keys(self) -> list[str]:
         return list(keys_of(schema_of(self.agent_class)))
 
-    def _typed_arguments(self) -> dict[str, Any]:
+    def typed_arguments(self) -> dict[str, Any]:
         schema, prefix = schema_of(self.agent_class), f"algo.{self.phase}."
         if unknown := [name for name in self.overlay if name not in self.keys()]:
             key = next(iter(flatten({unknown[0]: self.overlay[unknown[0]]}, prefix)), prefix + unknown[0])
@@ -100,7 +100,7 @@ class AgentSpec:
         # PyTorch's own layers draw their weights from its global generator.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return self.agent_class(problem=problem, device=device, seed=seed, **self._typed_arguments())
+            return self.agent_class(problem=problem, device=device, seed=seed, **self.typed_arguments())
 
     def architecture(self) -> dict[str, Any]:
         """Builds the agent for a toy problem, so that a bad setting can't wait for its phase."""

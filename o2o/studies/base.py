@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import psutil
 from tqdm import tqdm
 
 from o2o.errors import O2OError, check_count, check_number
+from o2o.memory import check_fits
 from o2o.studies.results import Results
 
 STREAMS = ("problem", "data", "reference", "ties", "play")
@@ -68,12 +68,7 @@ class Study(ABC):
 
 def check_memory(settings: str, numbers: int) -> None:
     """Refuses now what the system would kill minutes later. `numbers` is a lower bound on the floats held."""
-    memory = psutil.virtual_memory().total
-    if 8 * numbers > memory:
-        raise O2OError(
-            f"The study needs at least {8 * numbers // 10**9:,} GB for its {settings}, "
-            f"and this machine has {memory / 1e9:.1f} GB. Make it smaller."
-        )
+    check_fits(f"For its {settings}, the study", 8 * numbers, "Make it smaller.")
 
 
 def check_list(name: str, values: object, *, at_least: float, at_most: float | None = None) -> None:
