@@ -1,4 +1,5 @@
 import os
+import resource
 import tempfile
 from pathlib import Path
 
@@ -114,3 +115,17 @@ def test_building_a_maze_leaves_no_file_behind(monkeypatch, tmp_path):
 )
 def test_impossible_settings_are_refused(override, cause):
     assert cause in refusal("collect", override)
+
+
+def test_a_write_that_fails_gets_one_line_and_nothing_half_written_stays(monkeypatch, tmp_path):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+    Path("minari/o2o/.partial-killed/dataset").mkdir(parents=True)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, limits[1]))
+    try:
+        message = refusal("collect", "task.collect.steps=600")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "Can't write" in message and "File too large" in message
+    assert not list(Path("minari/o2o").iterdir())
+    assert minari.load_dataset(o2o.collect("task.collect.steps=600")).total_steps >= 600
