@@ -1,10 +1,14 @@
+import platform
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import wandb
 
 import o2o
-from tests.support import TINY, read_metrics
+from tests.support import ROOT, TINY, read_metrics
 
 
 @pytest.fixture(autouse=True)
@@ -16,9 +20,12 @@ def private_wandb(monkeypatch, tmp_path):
     wandb.teardown()
 
 
-def test_the_real_client_gets_both_phases_under_one_id_across_resumes(finished_run):
+def test_the_real_client_gets_both_phases_under_one_id_across_resumes(finished_run, tmp_path, monkeypatch):
+    monkeypatch.setattr(socket, "gethostname", lambda: "secret-host")
+    for command in ("init -q", "remote add origin /secret-remote.git"):
+        subprocess.run(["git", *command.split()], check=True)
     for steps in (30, 60):
-        o2o.train(*TINY, f"online.steps={steps}", "wandb.mode=offline", "run_dir=run")
+        o2o.train(*TINY, f"online.steps={steps}", "wandb.mode=offline", f"run_dir={tmp_path}/run")
     logs = list(Path("run/wandb").glob("offline-run-*/*.wandb"))
     assert {log.stem for log in logs} == {f"run-{Path('run/wandb_id').read_text()}"}
     logged = b"".join(log.read_bytes() for log in logs)
@@ -30,6 +37,9 @@ def test_the_real_client_gets_both_phases_under_one_id_across_resumes(finished_r
         b"polyak",
     ):
         assert expected in logged
+    for private in ("secret-", tmp_path.parent, sys.prefix, ROOT, platform.node()):
+        assert len(str(private)) < 4 or str(private).encode() not in logged
+    assert not list(Path("run/wandb").glob("offline-run-*/files/*"))
     assert read_metrics("run") == read_metrics(finished_run)
 
 

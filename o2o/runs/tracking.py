@@ -1,6 +1,7 @@
 """An optional copy of the metrics in Weights & Biases. The run folder stays the source of truth."""
 
 import os
+import re
 import sys
 import uuid
 from collections.abc import Iterator
@@ -10,6 +11,28 @@ from typing import Any, Self
 
 from o2o.files import write_text
 from o2o.schema import WandbSettings
+
+# By default wandb also sends the host's name, the command line, the console, git's remote and much else.
+NOTHING_OF_THE_MACHINE: dict[str, Any] = {
+    "host": "",
+    "console": "off",
+    "save_code": False,
+    "x_save_requirements": False,
+    **dict.fromkeys(("disable_git", "disable_code", "disable_job_creation", "sagemaker_disable"), True),
+    **dict.fromkeys(("x_disable_meta", "x_disable_stats", "x_disable_machine_info"), True),
+    **dict.fromkeys(("git_remote_url", "git_commit"), ""),
+}
+
+
+def _without_paths(value: Any) -> Any:
+    """Of an absolute path, only its last name."""
+    if isinstance(value, dict):
+        return {key: _without_paths(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_paths, value))
+    if not isinstance(value, str):
+        return value
+    return Path(value).name if Path(value).is_absolute() else re.sub(r"(?<![^\s'\"(=])/\S*/", "", value)
 
 
 class Tracker:
@@ -44,7 +67,8 @@ class Tracker:
             resume="allow" if settings.mode == "online" else None,
             reinit="create_new",
             dir=run_dir,
-            config=config,
+            config=_without_paths(config),
+            settings=wandb.Settings(**NOTHING_OF_THE_MACHINE),
         )
         for phase in ("offline", "online"):
             self._run.define_metric(f"{phase}/*", step_metric=f"{phase}/step")
@@ -57,7 +81,7 @@ class Tracker:
     def summarize(self, summary: dict[str, Any]) -> None:
         if self._run is not None:
             with self._surviving_failure():
-                self._run.summary.update(summary)
+                self._run.summary.update(_without_paths(summary))
 
     def __enter__(self) -> Self:
         return self
