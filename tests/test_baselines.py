@@ -148,9 +148,6 @@ def test_rlpds_actor_follows_the_mean():
     assert agent.actor_value(batch.observation, batch.action)[0][0].item() == pytest.approx(4.5)
 
 
-@pytest.mark.parametrize(("algo", "from_scratch"), [("rlpd", True), ("wsrl", False)])
-def test_settings_that_spoil_a_baseline_draw_a_warning(algo, from_scratch, capsys):
-    o2o.train(*TINY, f"algo={algo}", "offline.steps=1", "online.steps=2")
-    warnings = capsys.readouterr().err
-    assert ("doesn't start from scratch" in warnings) == from_scratch
-    assert "past online.steps" in warnings
+def test_a_run_that_ends_within_its_warm_up_says_so(capsys):
+    o2o.train(*TINY, "algo=wsrl", "offline.steps=1", "online.steps=2")
+    assert "past online.steps" in capsys.readouterr().err

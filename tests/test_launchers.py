@@ -1,5 +1,8 @@
+import os
 import re
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -7,7 +10,7 @@ import psutil
 import pytest
 
 from o2o.cli.launchers import cores_per_job, launcher_defaults
-from tests.support import TINY, final_state, launch, read_metrics, run_command, same
+from tests.support import ROOT, TINY, final_state, launch, read_metrics, refusal, run_command, same
 
 
 @pytest.mark.parametrize(
@@ -63,3 +66,38 @@ def test_a_job_that_submitit_preempts_resumes_by_itself(finished_run):
     (job,) = (path.parent for path in Path("sweep").glob("*/summary.json"))
     assert read_metrics(job)[:4] == read_metrics(finished_run)[:4]
     assert final_state(job)["step"] == 400
+
+
+def test_a_signal_to_a_joblib_sweep_makes_every_job_save_and_stop(finished_run):
+    endless = ("offline.steps=1000000", "checkpoint.every=1000000", "seed=0,1,2", "run_dir=sweep")
+    process = launch("train", "-m", *TINY, *endless, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
+    try:
+        while sum(path.stat().st_size > 0 for path in Path("sweep").glob("*/metrics.jsonl")) < 2:
+            assert process.poll() is None, process.stdout.read()
+            time.sleep(0.1)
+        process.terminate()
+        output = process.communicate(timeout=200)[0]  # returns once no worker holds the pipe
+    finally:
+        process.kill()
+    assert process.returncode == 128 + signal.SIGTERM and "Traceback" not in output, output
+    started = [path.parent for path in Path("sweep").glob("*/config.yaml")]
+    assert len(started) == 2 and not list(Path("sweep").glob(".stop*"))
+    for job in started:
+        assert f"saved at offline step {final_state(job)['step']}." in output
+
+
+def test_output_that_nobody_reads_ends_the_command_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "o2o", "--help"]
+    ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, cwd=ROOT)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (128 + signal.SIGPIPE, b"")
+
+
+def test_another_broken_pipe_is_an_error(monkeypatch):
+    def broken(*_):
+        raise BrokenPipeError("the simulator has gone")
+
+    monkeypatch.setattr("o2o.cli.train._run", broken)
+    assert "the simulator has gone" in refusal("train")

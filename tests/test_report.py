@@ -297,3 +297,56 @@ def test_folders_without_runs_are_refused():
     assert "file is not a folder" in refusal("report", "file")
     assert "no run" in refusal("report", "empty")
     assert not list(Path("empty").iterdir())
+
+
+@pytest.mark.parametrize("status", ["unfinished", "diverged", "damaged"])
+@pytest.mark.parametrize("loser", ["o2o", "calql"])
+def test_every_table_marks_the_runs_that_it_drops(status, loser):
+    for task in ("pointmaze-umaze", "pointmaze-large"):
+        for algo in ("o2o", "calql"):
+            write_seeds(f"{task}-{algo}", [70, 80, 95, 0, 0], {"algo.name": algo, "task.name": task})
+    for run in (Path(f"runs/pointmaze-umaze-{loser}-{seed}") for seed in (3, 4)):
+        (run / ("metrics.jsonl" if status == "damaged" else "summary.json")).unlink()
+        if status == "diverged":
+            RunFolder(run).note_divergence("critic/q is not finite")
+    tables = read().tables
+    assert len(tables) == 7
+    for table in tables.values():
+        cells = [cell for section in table.sections for line in section.lines for cell in line]
+        assert sum(f"3 +2 {status}" in cell for cell in cells) == 1, table.name
+        assert any(note.startswith(f"{status.title()} runs count in no number") for note in table.notes)
+
+
+def test_a_method_whose_runs_all_diverged_keeps_its_rows():
+    write_seeds("calql", [10, 50], CALQL)
+    write_seeds("o2o", [0, 0], finished=False)
+    for run in Path("runs").glob("o2o-*"):
+        RunFolder(run).note_divergence("critic/q is not finite")
+    for table in ("results", "paired", "gains"):
+        assert lines(table)[0][:3] == ["o2o", "0 +2 diverged", "–"]
+
+
+@pytest.mark.parametrize("name", ["run-v1", "run-v2", "run-v3", "today"])
+def test_metrics_that_lack_any_line_are_damaged(name, finished_run):
+    source = finished_run if name == "today" else ROOT / "tests/stored" / name
+    metrics = Path(shutil.copytree(source, "runs"), "metrics.jsonl")
+    whole = metrics.read_text().splitlines(keepends=True)
+    for index in range(len(whole)):
+        for kept in (whole[:index], whole[:index] + whole[index + 1 :]):
+            metrics.write_text("".join(kept))
+            assert "damaged" in refusal("report", "runs")
+
+
+@pytest.mark.parametrize("summary", [{"final_score": 81}, {"offline_score": 0}, {"regret": 0.2}], ids=str)
+def test_a_summary_that_the_metrics_do_not_bear_out_is_damaged(summary):
+    write_run("runs/a", old=True, **summary)
+    assert "and metrics.jsonl gives" in refusal("report", "runs")
+
+
+def test_what_bears_on_the_numbers_goes_with_every_table():
+    for seed, version in enumerate(["3.3.0", "3.4.0", "3.4.0"]):
+        write_run(f"runs/{seed}", seed=seed, versions={"mujoco": version})
+    Path("runs/2/config.yaml").write_text("a: [")
+    for table in read().tables.values():
+        assert "Left out runs/2" in table.notes[-2] and "mix mujoco" in table.notes[-1]
+    assert str(read()).count("mix mujoco") == 1

@@ -13,11 +13,15 @@ import o2o
 from o2o.replay import Replay
 from o2o.runs.checkpoints import Checkpoints, DamagedCheckpoint, read_checkpoint, write_sealed
 from o2o.runs.folder import RunFolder
+from o2o.runs.metrics import regret
+from o2o.training.experiment import Experiment
+from o2o.training.starting_point import on_its_own_device
 from tests.datasets import episode, spec_of, write_minari
 from tests.support import (
     SHORT,
     TINY,
     TINY_ONLINE,
+    composed,
     final_state,
     launch,
     read_metrics,
@@ -174,6 +178,11 @@ def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(phase, good
     assert (kept.phase, kept.step) == (phase, 10)
     assert all(tensor.isfinite().all() for tensor in kept.agent.values())
     assert not Path("run/summary.json").exists()
+    assert "0 +1 diverged" in str(o2o.read_report("run"))
+
+    monkeypatch.setattr(Replay, "gather", gather)
+    o2o.train(*TINY, "online.steps=12", "run_dir=run")
+    assert not RunFolder(Path("run")).has_diverged()
 
 
 class Planted:
@@ -248,3 +257,51 @@ def test_extending_a_run_keeps_its_earlier_summary(copied_run):
     earlier = (copied_run / "summary.json").read_text()
     o2o.train(*TINY, "online.steps=61", "run_dir=run")
     assert (copied_run / "summary-60.json").read_text() == earlier
+    assert not list(copied_run.glob("metrics-*"))
+
+
+@pytest.mark.parametrize("lost", ["*.pt", "online-*"])
+def test_a_rerun_keeps_the_metrics_that_no_checkpoint_holds(copied_run, finished_run, lost):
+    for path in [copied_run / "summary.json", *copied_run.glob(f"checkpoints/{lost}")]:
+        path.unlink()
+    o2o.train(*TINY, "online.steps=1", "run_dir=run")
+    assert (copied_run / "metrics-1.jsonl").read_bytes() == (finished_run / "metrics.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize(("lost", "finished"), [("online-*", True), ("*60.pt", True), ("online-*", False)])
+def test_an_earlier_policy_never_stands_in_for_the_latest(copied_run, lost, finished):
+    for path in [*copied_run.glob(f"checkpoints/{lost}"), *[copied_run / "summary.json"] * (not finished)]:
+        path.unlink()
+    with pytest.raises(o2o.O2OError, match="no checkpoint of its fine-tuned policy"):
+        o2o.load_policy("run")
+    assert o2o.evaluate("run", "checkpoint=pretrained", "workers=1")["phase"] == "offline"
+
+
+def test_a_run_resumes_with_another_device_name_and_is_named_by_its_uneven_evaluations(finished_run):
+    o2o.train(*TINY, "online.steps=40", "run_dir=run")
+    summary = o2o.train(*TINY, "device=auto", "eval.every=10", "log.every=5", "threads=null", "run_dir=run")
+    assert same(final_state("run")["agent"], final_state(finished_run)["agent"])
+    online = [line for line in read_metrics("run") if line["phase"] == "online" and "eval/return" in line]
+    assert [line["step"] for line in online] == [20, 40, 50, 60] and not summary["evaluated_evenly"]
+    assert "eval.every=mixed" in str(o2o.read_report("run"))
+
+
+def test_regret_weighs_uneven_evaluations_by_their_steps():
+    successes = {20: 0.0, 40: 0.0, 50: 1.0, 60: 1.0}
+    lines = [
+        {"phase": "online", "step": k, "eval/return": v, "eval/success": v} for k, v in successes.items()
+    ]
+    assert regret(lines, even=False) == pytest.approx(2 / 3)
+
+
+def test_the_kind_of_device_binds_a_run_but_not_its_index(copied_run, monkeypatch):
+    automatic, second = (
+        Experiment.of(composed(*TINY, f"device={d}", "run_dir=run")) for d in ("auto", "cuda:1")
+    )
+    config = copied_run / "config.yaml"
+    config.write_text(config.read_text().replace("device: cpu", "device: cuda:0"))
+    RunFolder(copied_run).check_accepts(second.plain_settings(), second.reads)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert (automatic.device.type, on_its_own_device(automatic).device.type) == ("cuda", "cpu")
+    assert on_its_own_device(automatic.placed("new")).device.type == "cuda"

@@ -1,8 +1,13 @@
+import signal
 from pathlib import Path
 
+import pytest
+
+import o2o
 from o2o.cli.main import main
 from o2o.cli.sweep import job_folder, unnamed_keys
 from o2o.cli.train import SweepNotices
+from o2o.runs.folder import RunFolder
 from o2o.settings.request import Request
 from tests.support import TINY, TINY_ONLINE, read_metrics, refusal
 
@@ -53,3 +58,66 @@ def test_flags_may_stand_between_overrides():
     request = Request.parse("train", ["seed=0", "-m", "algo=cql", "--config-dir", "a=b", "~x", "-c", "job"])
     assert (request.overrides, request.flags) == (("seed=0", "algo=cql", "~x"), ("-m", "--cfg", "job"))
     assert request.folders[-1] == Path("a=b").resolve()
+
+
+EXPERIMENTS = {
+    "general": "offline.steps: 7",
+    "named": "when:\n  algo=sac:\n    offline.steps: 7",
+    "swept": "hydra:\n  sweeper:\n    params:\n      algo: sac,cql",
+}
+
+
+@pytest.mark.parametrize(
+    ("words", "jobs"),
+    [
+        (
+            "algo=sac,cql,rlpd,disc_golf offline.steps=7 offline.n_step=2",
+            {
+                "algo-sac": 0,
+                "algo-cql+offline.n_step-2+offline.steps-7": 7,
+                "algo-rlpd": 0,
+                "algo-disc_golf": 0,
+            },
+        ),
+        ("algo=sac,rlpd offline.steps=7", {"algo-sac+offline.steps-7": 7, "algo-rlpd+offline.steps-7": 7}),
+        ("algo=sac,cql +e=general", {"+e-general+algo-sac": 0, "+e-general+algo-cql": 7}),
+        ("algo=sac,cql +e=named", {"+e-named+algo-sac": 7, "+e-named+algo-cql": 4000}),
+        ("+e=swept offline.steps=7", {"+e-swept+algo-sac": 0, "+e-swept+algo-cql+offline.steps-7": 7}),
+    ],
+)
+def test_an_algorithm_stays_from_scratch_unless_it_is_asked_by_name(words, jobs, monkeypatch):
+    Path("mine/e").mkdir(parents=True)
+    for name, text in EXPERIMENTS.items():
+        Path(f"mine/e/{name}.yaml").write_text(f"# @package _global_\n{text}\n")
+    ran = {}
+
+    def note(job):
+        ran[job.run_dir.name] = job.settings.offline.steps
+        return {"final_score": 0}
+
+    monkeypatch.setattr("o2o.cli.train._run", note)
+    main(["train", "-m", *words.split(), *["--config-dir", "mine"] * ("+e" in words)])
+    assert ran == jobs
+    assert {path.name for path in Path("sweeps").glob("*/")} <= jobs.keys()
+
+
+def test_a_run_that_was_pretrained_by_name_is_not_taken_for_one_from_scratch():
+    short = (*TINY, "online.steps=1", "run_dir=sweep")
+    main(["train", "-m", *short, "algo=sac"])  # the folder that 0.3.0 gave it in any sweep
+    main(["train", "-m", *short, "algo=sac,cql"])
+    assert [row.method for row in o2o.read_report("sweep").rows] == ["cql", "sac", "sac offline.steps=20"]
+
+
+def test_a_signal_during_a_jobs_last_moment_still_stops_the_sweep(monkeypatch):
+    finish = RunFolder.finish
+
+    def signalled(folder, summary):
+        signal.raise_signal(signal.SIGTERM)
+        finish(folder, summary)
+
+    monkeypatch.setattr(RunFolder, "finish", signalled)
+    with pytest.raises(SystemExit, match="143"):
+        main(["train", "-m", *TINY, "online.steps=1", "seed=0,1", "run_dir=sweep"])
+    assert (
+        len(list(Path("sweep").glob("*/summary.json"))) == len(list(Path("sweep").glob("*/config.yaml"))) == 1
+    )

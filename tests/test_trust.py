@@ -4,7 +4,17 @@ import torch
 
 import o2o
 from tests.datasets import write_flat
-from tests.support import SHORT, make_agent, make_batch, same, set_constant, snapshot
+from tests.support import (
+    SHORT,
+    TINY,
+    make_agent,
+    make_batch,
+    read_metrics,
+    refusal,
+    same,
+    set_constant,
+    snapshot,
+)
 
 GATES = ["target", "actor", "both"]
 AROUND_MINUS_100 = [-102.0, -100.0, -98.0]
@@ -143,3 +153,11 @@ def test_a_custom_tasks_beta_is_a_tenth_of_the_span_of_its_returns(scale):
     data = ("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6")
     summary = o2o.train(*data, *SHORT, "algo.gamma=0.5", "offline.steps=1", "online.steps=0")
     assert summary["derived"] == {"beta": pytest.approx(0.1875 * scale)}
+
+
+def test_an_untrained_reference_is_never_trusted(capsys):
+    o2o.train(*TINY, "offline.steps=0", "online.steps=8", "run_dir=run")
+    assert read_metrics("run")[-1]["trust/fraction"] == 0 and "so algo.beta=0" in capsys.readouterr().out
+    assert o2o.read_report("run").rows[0].method == "o2o beta=0 offline.steps=0"
+    for key in ("algo.beta", "algo.online.beta"):
+        assert "algo.beta must be 0" in refusal("train", *TINY, "offline.steps=0", f"{key}=10")

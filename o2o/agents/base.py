@@ -41,8 +41,8 @@ class Agent(nn.Module, ABC):
 
     actor_type: type[nn.Module] = SquashedActor
     ensemble_type: type[Ensemble] = Ensemble
-    warning_without_pretraining: str | None = None
-    warning_when_pretraining: str | None = None
+    # By setting: the only value that means something in a run with no pretraining, and why.
+    without_pretraining: Mapping[str, tuple[Any, str]] = {}
 
     def __init__(
         self,

@@ -20,8 +20,6 @@ LARGEST_DUAL = 1e6
 
 
 class CQL(SAC):
-    warning_when_pretraining = None
-
     def __init__(self, *, penalty: PenaltySettings, **settings: Any) -> None:
         super().__init__(**settings)
         check_count("algo.penalty.stride", penalty.stride, at_most=max(1, self.batch_size // 2))

@@ -22,11 +22,6 @@ class Sampled(NamedTuple):
 
 
 class SAC(Agent):
-    warning_when_pretraining: str | None = (
-        "plain SAC is pretraining on the dataset, so this run doesn't start from scratch. "
-        "For the usual baseline, leave offline.steps at 0."
-    )
-
     def __init__(
         self,
         *,

@@ -16,9 +16,6 @@ from o2o.validation import NumberOrInfinite
 
 GATED, CHECKED = 0, -1  # the critic's outputs; with only one, they coincide
 AUTO_BETA_SHARE = 0.1  # the published 50 is a tenth of the span of AntMaze's returns
-UNTRAINED_REFERENCE = (
-    "with no pretraining the reference is an untrained network. Set algo.beta=0 to trust none of it."
-)
 
 
 class TrustChecked(CalQL):
@@ -33,6 +30,9 @@ class TrustChecked(CalQL):
     """
 
     value_range: Tensor
+    without_pretraining: Mapping[str, tuple[Any, str]] = {
+        "beta": (0, "the reference is then an untrained network")
+    }
 
     def __init__(
         self,
@@ -49,7 +49,6 @@ class TrustChecked(CalQL):
         self.beta, self.gate = float(beta), gate
         self.register_buffer("value_range", self.log_alpha.new_tensor(self.problem.value_range))
         self._optimistic_output = CHECKED if optimism == "one_step" else GATED
-        self.warning_without_pretraining = UNTRAINED_REFERENCE if self.beta else None
         self.reference = copy.deepcopy(self.target_critic)
 
     def take_over(self, pretrained: Mapping[str, Tensor]) -> None:

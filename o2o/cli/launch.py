@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import hydra
@@ -12,12 +12,14 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from o2o.cli.launchers import launcher_defaults
-from o2o.cli.sweep import one_job_per_value, unnamed_keys
+from o2o.cli.stopping import SweepStop
+from o2o.cli.sweep import one_job_per_value, sweep_folder, unnamed_keys
 from o2o.errors import O2OError, one_line
 from o2o.settings.compose import Composed, compose, explained
 from o2o.settings.files import CONFIG_DIR
 from o2o.settings.request import Request
 from o2o.settings.source import Reading, reading
+from o2o.training.interrupts import stopping_with_the_reader
 
 HELP = {"-h", "--help", "--hydra-help"}
 
@@ -28,20 +30,29 @@ def launch(
     check: Callable[[Composed], Any],
     job: Callable[[Any], Any],
     extra: Sequence[str] = (),
+    adjusting: Callable[[list[Composed]], Callable[[Composed], Composed]] = lambda _: lambda job: job,
 ) -> None:
-    """`job` gets what `check` makes of its settings. A sweep's are checked before its first job starts."""
-    chosen: frozenset[str] = frozenset()
-    for overrides in one_job_per_value(request):
-        composed = compose(request.with_overrides(overrides))
-        chosen = chosen or frozenset(composed.files)
-        if HELP.isdisjoint(request.flags):
-            check(composed)
+    """`job` gets what `check` makes of its settings. A sweep's are checked before its first job starts.
+
+    `adjusting` sees some of the sweep's jobs, and returns what to do to each one's settings.
+    """
+    samples = one_job_per_value(request)
+    first, adjust = samples[0], adjusting(samples)
+    for composed in samples if HELP.isdisjoint(request.flags) else ():
+        check(adjust(composed))
+    launcher = first.hydra["launcher"]["_target_"]
+    stop = None
+    if "BasicLauncher" not in launcher:
+        stop = SweepStop(
+            sweep_folder(first.config().run_dir), is_local="Joblib" in launcher and os.name == "posix"
+        )
 
     def run_job(_: DictConfig) -> Any:
         current = HydraConfig.get()
         try:
-            # Composed anew, since each job of a sweep meets other `when` conditions.
-            return job(check(compose(request.with_overrides(current.overrides.task))))
+            with stop.job() if stop else nullcontext(), stopping_with_the_reader():
+                # Composed anew, since each job of a sweep meets other `when` conditions.
+                return job(check(adjust(compose(request.with_overrides(current.overrides.task)))))
         except (O2OError, OSError) as error:
             if current.mode == RunMode.RUN:
                 sys.exit(one_line(error))  # past Hydra, which would add a line of its own
@@ -51,7 +62,12 @@ def launch(
     unnamed = ",".join(unnamed_keys(request.overrides))
     own = [f"hydra.help.header='{purpose}'", f"hydra.job.config.override_dirname.exclude_keys=[{unnamed}]"]
     words = [*request.overrides, *own, *extra, *launcher_defaults(request.overrides), *request.flags]
-    with explained(), reading(Reading(request.folders, chosen)), _as_command_line(words):
+    with (
+        explained(),
+        reading(Reading(request.folders, frozenset(first.files))),
+        _as_command_line(words),
+        stop.launching() if stop else nullcontext(),
+    ):
         hydra.main(str(CONFIG_DIR), request.config_name, version_base="1.3")(run_job)()
 
 

@@ -1,13 +1,13 @@
 """The `o2o` command."""
 
 import importlib
-import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
 from o2o.errors import O2OError, did_you_mean, one_line
-from o2o.training.interrupts import Interrupted
+from o2o.training.interrupts import Interrupted, handling, interrupt, stopping_with_the_reader
+from o2o.workers import STOP_SIGNALS
 
 COMMANDS = {
     "train": ("[-m] [overrides]", "pretrain, then fine-tune; with no overrides, the demo"),
@@ -41,11 +41,11 @@ def _dispatch(arguments: Sequence[str]) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
-        _dispatch(sys.argv[1:] if arguments is None else arguments)
+        with handling(STOP_SIGNALS, interrupt), stopping_with_the_reader():
+            _dispatch(sys.argv[1:] if arguments is None else arguments)
     except (O2OError, OSError) as error:
         sys.exit(one_line(error))
     except Interrupted as stop:
-        print(stop.message, file=sys.stderr)
+        if stop.message:
+            print(stop.message, file=sys.stderr)
         sys.exit(128 + stop.signal_number)
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)

@@ -4,14 +4,18 @@ import hashlib
 import re
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.types import RunMode
 from omegaconf import OmegaConf
 
-from o2o.settings.compose import explained
-from o2o.settings.request import Request
+from o2o.nested import is_under
+from o2o.settings.compose import Composed, compose, explained
+from o2o.settings.request import Request, key_of
 from o2o.settings.source import Reading, new_hydra
 
 LONGEST_NAME = 120
@@ -19,8 +23,18 @@ LONGEST_NAME = 120
 RESUMABLE = re.compile(r"(run_dir|workers|report|online\.steps|checkpoint\.\w+|wandb\.\w+)=[^,(]*")
 
 
-def one_job_per_value(request: Request) -> Iterator[list[str]]:
-    """The first job, then one for each other swept value. Seeds are many, and all alike."""
+def one_job_per_value(request: Request) -> list[Composed]:
+    """The first job, then one for each other value that the command line or a file sweeps over."""
+    jobs = [compose(request.with_overrides(each)) for each in _overrides_per_value(request)]
+    typed, own = set(map(key_of, request.overrides)), jobs[0].hydra
+    in_files = [f"{k}={v}" for k, v in (own["sweeper"].get("params") or {}).items() if key_of(k) not in typed]
+    if in_files and ({"-m", "--multirun"} & set(request.flags) or own["mode"] == RunMode.MULTIRUN):
+        return one_job_per_value(request.with_overrides([*in_files, *request.overrides]))
+    return jobs
+
+
+def _overrides_per_value(request: Request) -> Iterator[list[str]]:
+    """Seeds are many, and all alike."""
     axes = []
     with explained(), new_hydra(Reading(request.folders)):
         parser = OverridesParser.create(GlobalHydra.instance().config_loader())
@@ -63,6 +77,18 @@ def job_folder(overrides: Sequence[str], unnamed: Sequence[str]) -> str:
     if safe == exact:
         return safe or "default"
     return f"{safe}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
+
+
+def own_folder(hydra: Any, set_aside: Sequence[str]) -> str:
+    """Hydra's folder for the job, but not named by overrides that don't apply to it."""
+    given, words = Path(hydra.runtime.output_dir), list(hydra.overrides.task)
+    unnamed = list(hydra.job.config.override_dirname.exclude_keys)
+    applied = [word for word in words if not any(is_under(key, [key_of(word)]) for key in set_aside)]
+    if applied == words or given.name != job_folder(words, unnamed):  # or the user's own hydra.sweep.subdir
+        return str(given)
+    with suppress(OSError):  # it holds the run of a command that did apply them
+        given.rmdir()
+    return str(given.with_name(job_folder(applied, unnamed)))
 
 
 OmegaConf.register_new_resolver("o2o.sweep_folder", sweep_folder, replace=True)

@@ -13,11 +13,12 @@ from omegaconf import DictConfig
 from o2o.cli.launch import launch
 from o2o.cli.launchers import cores_per_job, labelled_output
 from o2o.cli.report import write_report
-from o2o.cli.sweep import new_run_dir
+from o2o.cli.sweep import new_run_dir, own_folder
 from o2o.errors import O2OError
 from o2o.settings.compose import Composed, compose
 from o2o.settings.request import Request
 from o2o.settings.run import run_settings
+from o2o.settings.scratch import for_sweep_of
 from o2o.training.interrupts import Interrupted
 
 if TYPE_CHECKING:
@@ -60,9 +61,8 @@ def _job(experiment: "Experiment") -> float:
     hydra = HydraConfig.get()
     if hydra.mode != RunMode.MULTIRUN:
         return _run(experiment)["final_score"]
-    experiment = experiment.placed(
-        hydra.runtime.output_dir, Path(hydra.sweep.dir), cores_per_job(hydra.launcher)
-    )
+    folder = own_folder(hydra, experiment.composed.set_aside)
+    experiment = experiment.placed(folder, Path(hydra.sweep.dir), cores_per_job(hydra.launcher))
     with labelled_output(hydra.launcher, hydra.job.num):
         return _run(experiment)["final_score"]
 
@@ -86,9 +86,4 @@ class SweepNotices(Callback):
 def main(arguments: list[str]) -> None:
     notices = f"+hydra.callbacks.notices._target_={__name__}.{SweepNotices.__name__}"
     purpose = "o2o train: pretrain, then fine-tune. With no overrides, the demo."
-    try:
-        launch(purpose, Request.parse("train", arguments), _check, _job, [notices])
-    except KeyboardInterrupt:  # a launcher's own process; its jobs have their handlers
-        if {"-m", "--multirun"} & set(arguments):
-            print("Stopped. To resume the sweep, repeat the command.", file=sys.stderr)
-        raise
+    launch(purpose, Request.parse("train", arguments), _check, _job, [notices], for_sweep_of)

@@ -26,7 +26,9 @@ class Composed:
     written: Nested  # with its ${references} unresolved
     choices: dict[str, str]
     files: dict[str, SettingsFile]  # by name, such as `algo/iql`
+    hydra: Nested  # Hydra's own settings, as the files have them
     typed: tuple[str, ...] = ()  # the keys that overrides set
+    set_aside: tuple[str, ...] = ()  # those that were asked for, but for the other jobs of a sweep
 
     def resolved(self) -> Nested:
         with explained():
@@ -47,7 +49,7 @@ class Composed:
         for name, file in self.files.items():
             is_default = name.partition("/")[0] in CHOICES + IMPLIED or name == "train" or file.is_stored
             keys += [] if is_default else self.keys_set_by(name)
-        return keys
+        return [key for key in keys if key not in self.set_aside]
 
 
 def compose(request: Request, likely_files: Collection[str] = ()) -> Composed:
@@ -71,7 +73,8 @@ def _from_files(request: Request, chosen: frozenset[str]) -> Composed:
     with explained(), new_hydra(state):
         config = hydra.compose(request.config_name, list(request.overrides), return_hydra_config=True)
     written: Any = OmegaConf.to_container(config)
-    return Composed(request, written, written.pop("hydra")["runtime"]["choices"], state.loaded)
+    own = written.pop("hydra")
+    return Composed(request, written, own["runtime"]["choices"], state.loaded, own)
 
 
 _from_shipped_files = functools.lru_cache(256)(_from_files)

@@ -14,6 +14,18 @@ from o2o.settings.agents import AgentSpec
 from o2o.settings.compose import Composed
 from o2o.settings.reach import check_reach
 from o2o.settings.run import run_settings
+from o2o.training.footprint import check_run_fits, out_of_memory_in_one_line
+
+
+def _without_pretraining(composed: Composed, settings: RunSettings, online: AgentSpec) -> RunSettings:
+    """A default that needs pretraining gives way, and config.yaml says so. What was asked for is refused."""
+    algo = dict(settings.algo)
+    for name, (value, cause) in online.agent_class.without_pretraining.items():
+        if online.arguments.get(name, value) != value:
+            if name in online.overlay or f"algo.{name}" in composed.asked_for():
+                raise O2OError(f"algo.{name} must be {value} with offline.steps=0, since {cause}.")
+            algo[name] = value
+    return replace(settings, algo=algo)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +40,17 @@ class Experiment:
 
     @classmethod
     def of(cls, composed: Composed) -> Self:
-        """Checks all that doesn't depend on the machine or the data."""
+        """Checks all that doesn't depend on the data."""
         settings = run_settings(composed)
         offline, online = (AgentSpec.of(settings.algo, phase) for phase in ("offline", "online"))
         check_reach(composed, settings, offline, online)
-        before, after = offline.architecture(), online.architecture()
+        if not settings.pretrains and settings.init_from is None:
+            settings = _without_pretraining(composed, settings, online)
+            online = AgentSpec.of(settings.algo, "online")
+        on_cpu = settings.device == "cpu" or (settings.device == "auto" and not torch.cuda.is_available())
+        check_run_fits([offline, online], on_cpu=on_cpu)
+        with out_of_memory_in_one_line():
+            before, after = offline.architecture(), online.architecture()
         if difference := first_difference({"algo": before}, {"algo": after}):
             raise O2OError(f"Both phases need the same networks, but the offline one has {difference}.")
         if settings.init_from is not None:  # config.yaml says what this run does

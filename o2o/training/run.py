@@ -9,14 +9,14 @@ from typing import Any
 import torch
 
 from o2o.data.inspection import Inspection
-from o2o.data.load import Dataset, check_fits_in_memory, load_dataset
-from o2o.data.transitions import size_in_bytes
+from o2o.data.load import Dataset, load_dataset
 from o2o.errors import O2OError
 from o2o.nets.threads import torch_threads
 from o2o.runs.folder import RunFolder
 from o2o.tasks.change import with_change
 from o2o.tasks.instances import why_not_side_by_side
 from o2o.training.experiment import Experiment
+from o2o.training.footprint import check_run_fits, out_of_memory_in_one_line
 from o2o.training.starting_point import (
     check_same_data,
     check_same_problem,
@@ -36,6 +36,7 @@ def run(experiment: Experiment) -> dict[str, Any]:
     settings, plain, folder = experiment.settings, experiment.plain_settings(), RunFolder(experiment.run_dir)
     with _torch_set_up(experiment):
         folder.check_accepts(plain, experiment.reads)
+        _check_fits(experiment)
         borrowed = read_init_from(experiment)
         print(describe_plan(experiment), flush=True)
         dataset = _inspected(load_dataset(settings.task, experiment.workers))
@@ -47,11 +48,9 @@ def run(experiment: Experiment) -> dict[str, Any]:
             )
         if settings.online.envs > 1 and (cause := why_not_side_by_side(dataset.task)):
             raise O2OError(f"{dataset.task.env.id} needs online.envs=1: {cause}.")
-        if experiment.device.type == "cpu":
-            rows = len(dataset.transitions) + settings.online.steps
-            check_fits_in_memory("The replay buffer for online.steps", size_in_bytes(rows, dataset.task))
+        _check_fits(experiment, dataset)
 
-        with folder.locked():
+        with folder.locked(wait=bool(experiment.composed.set_aside)):  # several jobs may come to this run
             folder.check_accepts(plain, experiment.reads)  # another process may have come first
             summary = folder.summary()
             if summary and folder.settings()["online"]["steps"] == settings.online.steps:
@@ -69,11 +68,19 @@ def run(experiment: Experiment) -> dict[str, Any]:
 def _torch_set_up(experiment: Experiment) -> Iterator[None]:
     device, threads = experiment.device, experiment.settings.threads or experiment.cores
     on_device = torch.cuda.device(device if device.type == "cuda" else -1)
-    try:
-        with on_device, torch_threads(threads), torch.random.fork_rng(devices=[]):
-            yield
-    except torch.OutOfMemoryError as error:
-        raise O2OError(f"The run doesn't fit in the memory of {experiment.device}: {error}") from error
+    with out_of_memory_in_one_line(), on_device, torch_threads(threads), torch.random.fork_rng(devices=[]):
+        yield
+
+
+def _check_fits(experiment: Experiment, dataset: Dataset | None = None) -> None:
+    check_run_fits(
+        [experiment.offline] * experiment.settings.pretrains + [experiment.online],
+        on_cpu=experiment.device.type == "cpu",
+        observation_size=dataset.task.observation.size if dataset else 1,
+        action_size=dataset.task.action.size if dataset else 1,
+        dataset_rows=len(dataset.transitions) if dataset else 0,
+        online_rows=experiment.settings.online.steps,
+    )
 
 
 def _inspected(dataset: Dataset) -> Dataset:

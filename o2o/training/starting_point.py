@@ -38,6 +38,8 @@ def read_init_from(experiment: Experiment) -> Borrowed | None:
         holder, source = experiment.init_from, Checkpoints(experiment.init_from).pretrained()
     if difference := first_difference({"algo": source.architecture}, {"algo": experiment.architecture}):
         raise O2OError(f"init_from={experiment.init_from} was pretrained with {difference}.")
+    if any(Checkpoints(experiment.run_dir).folder.glob("online-*.pt")):
+        holder = experiment.run_dir  # it goes on from its own weights, whatever the source now holds
     pretraining = Pretraining(**source.pretraining or {})
     with contextlib.suppress(O2OError):  # a checkpoint is enough to start from
         pretraining = RunFolder(holder).origin().pretraining or pretraining

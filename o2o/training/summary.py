@@ -30,6 +30,12 @@ def describe_plan(experiment: Experiment) -> str:
     pretraining = [f"{offline.steps:,} updates", f"{offline.n_step}-step targets" * (offline.n_step > 1)]
     if not settings.pretrains:
         pretraining = [f"taken from {experiment.init_from}" if experiment.init_from else "none"]
+    if not settings.pretrains and not experiment.init_from:
+        fixed = experiment.online.agent_class.without_pretraining
+        pretraining += [f"so algo.{name}={value}: {cause}" for name, (value, cause) in fixed.items()]
+        pretraining += [
+            f"since {key} is for the algorithms that pretrain" for key in experiment.composed.set_aside[:1]
+        ]
     mix = f" ({replay.offline_ratio:.0%} offline)" if replay.offline_ratio is not None else ""
     fine_tuning = [
         f"{online.steps:,} steps" + f" in {online.envs} environments" * (online.envs > 1),

@@ -35,11 +35,6 @@ from o2o.training.stopwatch import Stopwatch
 from o2o.training.summary import summarize
 
 
-def _warn(message: str | None) -> None:
-    if message:
-        print(f"warning: {message}", file=sys.stderr)
-
-
 class Trainer:
     def __init__(self, experiment: Experiment, dataset: Dataset) -> None:
         self.experiment, self.settings, self.dataset = experiment, experiment.settings, dataset
@@ -125,7 +120,6 @@ class Trainer:
         offline = self.settings.offline
         dataset_only = ReplaySettings(mode="mix", offline_ratio=1.0, n_step=offline.n_step)
         learner = self._learner(self.experiment.offline, dataset_only)
-        _warn(learner.agent.warning_when_pretraining)
         loop.run(OfflinePhase(learner=learner, steps=offline.steps, stopwatch=self.stopwatch), saved)
         return learner.agent.state_dict()
 
@@ -135,8 +129,6 @@ class Trainer:
         agent = learner.agent
         if start is not None and saved is None:
             agent.take_over(start)
-        if loop.journal.pretraining is None:
-            _warn(agent.warning_without_pretraining)
         loop.journal.maps.wind_back(saved.step if saved else 0)
         with opened(task, online.envs) as envs:
             collector = Collector(envs=envs, replay=self.replay, gamma=agent.gamma, seed=settings.seed)
@@ -144,6 +136,7 @@ class Trainer:
                 learner=learner, collector=collector, settings=online, stopwatch=self.stopwatch
             )
             if 0 < online.steps <= phase.first_update:
-                _warn(f"the first update would be at step {phase.first_update:,}, past online.steps.")
+                late = f"the first update would be at step {phase.first_update:,}, past online.steps"
+                print(f"warning: {late}.", file=sys.stderr)
             loop.run(phase, saved, Mapper.of(agent, task))
         return agent
