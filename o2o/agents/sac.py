@@ -22,6 +22,8 @@ class Sampled(NamedTuple):
 
 
 class SAC(Agent):
+    settings_taken_over = ("entropy.initial_weight",)
+
     def __init__(
         self,
         *,

@@ -61,7 +61,7 @@ def launch(
 
     unnamed = ",".join(unnamed_keys(request.overrides))
     own = [f"hydra.help.header='{purpose}'", f"hydra.job.config.override_dirname.exclude_keys=[{unnamed}]"]
-    words = [*request.overrides, *own, *extra, *launcher_defaults(request.overrides), *request.flags]
+    words = [*request.overrides, *own, *extra, *launcher_defaults(first), *request.flags]
     with (
         explained(),
         reading(Reading(request.folders, frozenset(first.files))),

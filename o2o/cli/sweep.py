@@ -13,6 +13,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
+from o2o.errors import O2OError
 from o2o.nested import is_under
 from o2o.settings.compose import Composed, compose, explained
 from o2o.settings.request import Request, key_of
@@ -28,9 +29,12 @@ def one_job_per_value(request: Request) -> list[Composed]:
     jobs = [compose(request.with_overrides(each)) for each in _overrides_per_value(request)]
     typed, own = set(map(key_of, request.overrides)), jobs[0].hydra
     in_files = [f"{k}={v}" for k, v in (own["sweeper"].get("params") or {}).items() if key_of(k) not in typed]
-    if in_files and ({"-m", "--multirun"} & set(request.flags) or own["mode"] == RunMode.MULTIRUN):
-        return one_job_per_value(request.with_overrides([*in_files, *request.overrides]))
-    return jobs
+    if not in_files:
+        return jobs
+    is_sweep = {"-m", "--multirun", "hydra.mode=MULTIRUN"} & {*request.flags, *request.overrides}
+    if not (is_sweep or own["mode"] == RunMode.MULTIRUN):
+        raise O2OError("hydra.sweeper.params describes a sweep. Add -m to run it.")
+    return one_job_per_value(request.with_overrides([*in_files, *request.overrides]))
 
 
 def _overrides_per_value(request: Request) -> Iterator[list[str]]:

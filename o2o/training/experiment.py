@@ -50,7 +50,7 @@ class Experiment:
         on_cpu = settings.device == "cpu" or (settings.device == "auto" and not torch.cuda.is_available())
         check_run_fits([offline, online], on_cpu=on_cpu)
         with out_of_memory_in_one_line():
-            before, after = offline.architecture(), online.architecture()
+            before, after = offline.toy().architecture(), online.toy().architecture()
         if difference := first_difference({"algo": before}, {"algo": after}):
             raise O2OError(f"Both phases need the same networks, but the offline one has {difference}.")
         if settings.init_from is not None:  # config.yaml says what this run does
