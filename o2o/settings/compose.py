@@ -47,7 +47,9 @@ class Composed:
         """The keys set for this very run: by an override, or by a file such as an experiment's."""
         keys = list(self.typed)
         for name, file in self.files.items():
-            is_default = name.partition("/")[0] in CHOICES + IMPLIED or name == "train" or file.is_stored
+            is_default = (
+                name.partition("/")[0] in CHOICES + IMPLIED or name in ("train", "study") or file.is_stored
+            )
             keys += [] if is_default else self.keys_set_by(name)
         return [key for key in keys if key not in self.set_aside]
 
