@@ -44,8 +44,8 @@ class Agent(nn.Module, ABC):
     ensemble_type: type[Ensemble] = Ensemble
     ignored_settings: tuple[str, ...] = ()  # parts of a group that it takes, which it has no use for
     settings_taken_over: tuple[str, ...] = ()  # starting values, which a pretraining replaces
-    warning_without_pretraining: str | None = None
-    warning_when_pretraining: str | None = None
+    # By setting: the only value that means something in a run with no pretraining, and why.
+    without_pretraining: Mapping[str, tuple[Any, str]] = {}
 
     def __init__(
         self,

@@ -73,9 +73,7 @@ class FlatFile:
             reason = f"at the time limit of {limit:,} steps, since the file has no timeouts"
             for start, stop in pairwise([0, *np.flatnonzero(marks.ends) + 1]):
                 inferred[start + limit - 1 : stop : limit] = True
-        if (
-            number >= 0
-        ):  # what follows a terminal within a demonstration is cut later, as in Minari's episodes
+        if number >= 0:  # what follows a terminal within a demonstration is cut later
             marks.ends[:-1] &= ~marks.terminals[:-1]
         elif not marks.says_where_episodes_end:
             raise O2OError("no column says where episodes end; add terminals, even if it is all 0")

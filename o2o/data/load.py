@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import psutil
 
 from o2o.data import matching
 from o2o.data.cache import load_steps
@@ -14,6 +13,7 @@ from o2o.data.locate import open_source
 from o2o.data.steps import Steps, size_in_bytes
 from o2o.data.transitions import Transitions, adopt
 from o2o.errors import O2OError
+from o2o.memory import check_fits
 from o2o.schema import TaskSettings
 from o2o.tasks.change import with_walls
 from o2o.tasks.environment import EnvRecipe, register_from, registered_spec
@@ -88,7 +88,7 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     env = maze or matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
     task = Task.probe(env, settings.reward, matching.reference_returns(env, data), settings.score)
     matching.check_spaces(task, data)
-    check_fits_in_memory(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
+    check_fits(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
 
     steps, findings = load_steps(source, task), Findings(settings.accept)
     matching.check_reading(task, source, findings)
@@ -113,12 +113,4 @@ def _refuse_unusable_rewards(steps: Steps, task: Task, name: str) -> None:
         raise O2OError(
             f"In {name}, the rewards of a sparse maze must be 0 or 1, but {steps.named(odd[:1])} has "
             f"{steps.rewards[odd[0]]:g}."
-        )
-
-
-def check_fits_in_memory(what: str, needed: int) -> None:
-    available = psutil.virtual_memory().available
-    if needed > available:
-        raise O2OError(
-            f"{what} needs {needed / 1e9:,.1f} GB of memory, and {available / 1e9:.1f} GB is free."
         )

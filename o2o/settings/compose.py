@@ -28,6 +28,7 @@ class Composed:
     files: dict[str, SettingsFile]  # by name, such as `algo/iql`
     hydra: Nested  # its own settings, as the files give them
     typed: tuple[str, ...] = ()  # the keys that overrides set
+    set_aside: tuple[str, ...] = ()  # those that were asked for, but for the other jobs of a sweep
 
     def resolved(self) -> Nested:
         with explained():
@@ -46,9 +47,11 @@ class Composed:
         """The keys set for this very run: by an override, or by a file such as an experiment's."""
         keys = list(self.typed)
         for name, file in self.files.items():
-            is_default = name.partition("/")[0] in CHOICES + IMPLIED or name == "train" or file.is_stored
+            is_default = (
+                name.partition("/")[0] in CHOICES + IMPLIED or name in ("train", "study") or file.is_stored
+            )
             keys += [] if is_default else self.keys_set_by(name)
-        return keys
+        return [key for key in keys if key not in self.set_aside]
 
 
 def compose(request: Request, likely_files: Collection[str] = ()) -> Composed:

@@ -1,12 +1,11 @@
 """Tan and Xu's Tetris: how hybrid LSVI-UCB covers the directions that uniform data does and doesn't."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from o2o.errors import check_count, check_number
+from o2o.errors import O2OError, check_count, check_number
 from o2o.exact import tetris
 from o2o.exact.coverage import linear_concentrability
 from o2o.exact.function_classes import InverseCovariance
@@ -103,10 +102,9 @@ class Tetris(Study):
         sample = game.uniform_episode(self.basis_episodes, self.rng("problem"))
         features = tetris.TetrisFeatures(sample, dimension=self.dimension)
         if features.blind_placements:
-            print(
-                f"warning: {features.blind_placements} placements have no features, so they look costless. "
-                "Raise study.dimension or study.basis_episodes.",
-                file=sys.stderr,
+            raise O2OError(
+                f"{features.blind_placements} placements have no features, so they would look costless. "
+                "Raise study.dimension or study.basis_episodes."
             )
         optimal = game.board_values(np.max)
         records = self.record(

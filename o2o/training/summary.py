@@ -2,12 +2,12 @@
 
 import platform
 from importlib.metadata import version
-from statistics import fmean
 from typing import Any
 
 import torch
 
 from o2o.data.load import Dataset
+from o2o.runs.metrics import evaluated_evenly, regret
 from o2o.training.experiment import Experiment
 from o2o.training.journal import Journal
 
@@ -30,6 +30,12 @@ def describe_plan(experiment: Experiment) -> str:
     pretraining = [f"{offline.steps:,} updates", f"{offline.n_step}-step targets" * (offline.n_step > 1)]
     if not settings.pretrains:
         pretraining = [f"taken from {experiment.init_from}" if experiment.init_from else "none"]
+    if not settings.pretrains and not experiment.init_from:
+        fixed = experiment.online.agent_class.without_pretraining
+        pretraining += [f"so algo.{name}={value}: {cause}" for name, (value, cause) in fixed.items()]
+        pretraining += [
+            f"since {key} is for the algorithms that pretrain" for key in experiment.composed.set_aside[:1]
+        ]
     mix = f" ({replay.offline_ratio:.0%} offline)" if replay.offline_ratio is not None else ""
     fine_tuning = [
         f"{online.steps:,} steps" + f" in {online.envs} environments" * (online.envs > 1),
@@ -64,11 +70,11 @@ def summarize(
     evaluations = [line for line in journal.metrics if "eval/return" in line]
     fine_tuned = [line for line in evaluations if line["phase"] == "online" and line["step"] > 0]
     at_hand_over = evaluations[-len(fine_tuned) - 1]
-    has_regret = fine_tuned and task.has_success
+    even = evaluated_evenly(journal.metrics, experiment.settings.eval.every)
     return {
         "offline_score": task.score(at_hand_over),
         "final_score": task.score(evaluations[-1]),
-        "regret": 1 - fmean(line[f"eval/{task.score_is}"] for line in fine_tuned) if has_regret else None,
+        "regret": regret(journal.metrics, task.score_is, even=even),
         "score_is": task.score_is,
         "offline_return": at_hand_over["eval/return"],
         "final_return": evaluations[-1]["eval/return"],
@@ -81,6 +87,8 @@ def summarize(
             "problems": list(dataset.findings.failed.values()),
         },
         "pretraining": journal.pretraining,
+        "evaluated_evenly": even,
+        "metrics_lines": len(journal.metrics),
         "device": describe_device(experiment.device),
         "versions": library_versions(),
         **{f"time/{activity}_s": round(spent, 3) for activity, spent in seconds.items()},

@@ -21,7 +21,7 @@ SETTINGS = {
     "hardness": (),
     "golf": ("study.observations=2", "study.offline_episodes=5"),
     "forest": ("study.offline_episodes=5",),
-    "tetris": ("study.offline_episodes=5", "study.basis_episodes=50", "study.dimension=8"),
+    "tetris": ("study.offline_episodes=5", "study.basis_episodes=500", "study.dimension=200"),
 }
 
 
@@ -73,7 +73,10 @@ def test_a_study_writes_figures_their_numbers_and_a_summary(name, capsys):
         values = [float(r["value"]) for r in trials if (r["learner"], r["quantity"]) == (learner, headline)]
         assert len(values) == 3 and np.mean(values) == pytest.approx(numbers[headline]["mean"])
         assert any(key.endswith("_failed_share") for key in numbers) and learner in printed.out
-    assert ("placements have no features" in printed.err) == (name == "tetris")
+
+
+def test_tetris_features_that_miss_a_placement_are_refused():
+    assert "placements have no features" in refusal("study", *tiny("tetris"), "study.dimension=8")
 
 
 def test_a_curve_ends_at_the_summarys_number(finished):
@@ -147,8 +150,8 @@ def test_a_folder_in_use_is_refused():
         ("-m study=golf,forest study.slip=0.1", "no setting study.slip with study=forest"),
         ("study=forest study.trials=1", "study.trials must be at least 2"),
         ("study=forest study.radius=wide", "study.radius must be a number"),
-        ("study=forest study.episodes=1000000000000", "GB for its trials × episodes"),
-        ("study=separable study.states=1000000", "GB for its horizon × states"),
+        ("study=forest study.episodes=1000000000000", "For its trials × episodes"),
+        ("study=separable study.states=1000000", "For its horizon × states"),
         ("study=separable study.beta=-1", "study.beta must be at least 0"),
         ("study=separable study.rhos=0.5", "must be a list"),
         ("study=separable study.rhos=[2]", "at most 1"),

@@ -69,7 +69,7 @@ def check_terminals(
         limits = (env.task.env.collection_limit, env.task.env.max_episode_steps)
         at_limit = np.isin(lengths, limits)
         alike = lasts[at_limit] if at_limit.any() or len(longest) < len(lasts) else lasts
-        if len(alike) >= 3 and steps.terminals[alike].all():
+        if len(alike) >= (2 if lengths.max() >= 100 else 3) and steps.terminals[alike].all():
             length = int(lengths[np.isin(lasts, alike)].max())
             ending = _ending(env, length)
             if ending == "goes on" and at_limit.any():
