@@ -36,7 +36,6 @@ FAMILIES = {
 def trial(env_id: str, seed: int, episodes: int, file: Path) -> dict[str, str]:
     task, random = defects.task_of(env_id), np.random.default_rng(seed)
     clean = defects.roll_out(task, episodes, random)
-    clean["rewards"][-2] += not clean["rewards"].any()  # noise finishes nothing in the kitchen
     results = {}
     for name, stored in (("clean", clean), ("clean, no next observations", defects.without_next(clean))):
         results[name] = "alarm" if defects.is_troubled(defects.load(task, stored, file)) else "right"
@@ -49,7 +48,7 @@ def trial(env_id: str, seed: int, episodes: int, file: Path) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[30, 31, 32])
     parser.add_argument("--episodes", type=int, default=12)
     options = parser.parse_args()
     counts: dict[str, dict[str, Counter]] = defaultdict(lambda: defaultdict(Counter))

@@ -105,7 +105,7 @@ def test_episodes_side_by_side_share_their_passes_and_score_as_they_would_alone(
     monkeypatch.setattr(Policy, "act", lambda *arguments: passes.append(1) or act(*arguments))
     together = o2o.evaluate(finished_run, "eval.episodes=11")
     assert len(passes) <= 2 * 25
-    monkeypatch.setattr("o2o.evaluation.episodes.why_not_side_by_side", lambda _: "one simulator")
+    monkeypatch.setattr("o2o.evaluation.episodes.why_not_side_by_side", lambda *_: "one simulator")
     passes.clear()
     assert o2o.evaluate(finished_run, "eval.episodes=11") == together
     assert len(passes) == round(11 * together["eval/length"])

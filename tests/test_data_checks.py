@@ -37,6 +37,32 @@ class Horizon(Toy):
         return *super().step(action)[:2], self.count == 20, False, {}
 
 
+class Line(gym.Env):
+    """Steps along a line from near 0. Past 1 lies a goal, or a cliff that leads back to the start."""
+
+    observation_space, action_space = gym.spaces.Box(-9, 9, (1,)), gym.spaces.Box(-1, 1, (1,))
+
+    def __init__(self, kind):
+        self.kind = kind
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x = 0.0 if self.kind in ("noisy", "grid") else self.np_random.uniform(-0.02, 0.02)
+        return np.float32([self.x]), {}
+
+    def step(self, action):
+        self.x += (
+            0.25 * round(float(action[0])) * (self.x < 1) if self.kind == "grid" else 0.1 * float(action[0])
+        )
+        is_past, reward = self.x > 1, {"noisy": self.np_random.normal(), "grid": self.x}.get(self.kind, 0.0)
+        if is_past and self.kind == "cliff":
+            self.x, reward = 0.0, -10.0
+        is_goal = is_past and self.kind == "goal"
+        return np.float32([self.x]), reward + is_goal, is_goal, False, {}
+
+
+for kind in ("goal", "cliff", "noisy", "grid"):
+    gym.register(f"{kind.title()}Line-v0", f"{__name__}:Line", max_episode_steps=40, kwargs={"kind": kind})
 for toy in (Sparse, Horizon):
     gym.register(
         f"{toy.__name__}Toy-v0",
@@ -67,6 +93,20 @@ def maze_rollouts(idling=0):
             step = env.step(action)
             left -= step.terminal
             rows.append((observation, step.observation, action, step.raw_reward, step.terminal, left < 0))
+            observation = step.observation
+    return task, dict(zip(defects.NAMES, map(np.array, zip(*rows, strict=True)), strict=True))
+
+
+@functools.cache
+def forwards(kind):
+    task, random, rows = defects.task_of(f"{kind.title()}Line-v0"), np.random.default_rng(0), []
+    env = TaskEnv(task)
+    for seed in range(1000, 1020):
+        observation, step = env.reset(seed), None
+        while not (step and step.episode_over):
+            step = env.step(action := random.uniform(0.2, 1, 1).astype(np.float32))
+            ending = (step.terminal, step.episode_over and not step.terminal)
+            rows.append((observation, step.observation, action, step.raw_reward, *ending))
             observation = step.observation
     return task, dict(zip(defects.NAMES, map(np.array, zip(*rows, strict=True)), strict=True))
 
@@ -189,6 +229,72 @@ def test_door_data_that_pays_for_nearing_the_handle_is_refused_where_the_environ
     reach = 0.1 * np.linalg.norm(clean["next_observations"][:, 35:38], axis=1)
     with pytest.raises(O2OError, match="another version of the environment"):
         trained_on(task, clean | {"rewards": clean["rewards"] - 2 * reach})
+
+
+@pytest.mark.parametrize("kind", ["goal", "cliff", "noisy", "grid"])
+def test_falls_back_to_the_start_and_random_rewards_are_no_defects(kind):
+    assert not defects.is_troubled(trained_on(*forwards(kind)))
+
+
+def test_kitchen_rollouts_pass_though_they_earn_nothing():
+    task, clean = rollouts("FrankaKitchen-v1", 2, 15)
+    assert not clean["rewards"].any() and not defects.is_troubled(trained_on(task, clean))
+
+
+def test_a_policy_that_mostly_rests_still_shows_its_resets():
+    task, clean = forwards("grid")
+    assert defects.outcome(task, clean, defects.automatic_resets(clean, None), FILE) == "right"
+
+
+def test_the_unpaid_step_of_a_vector_environments_reset_is_dropped():
+    task, clean = forwards("goal")
+    firsts = np.flatnonzero(clean["terminals"][:-1]) + 1
+    between = {
+        "observations": clean["next_observations"][firsts - 1],
+        "next_observations": clean["observations"][firsts],
+    }
+    stored = {name: np.insert(values, firsts, between.get(name, 0), axis=0) for name, values in clean.items()}
+    assert trained_on(task, stored).transitions.fingerprint == trained_on(task, clean).transitions.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda c: c | {"rewards": 10 * c["rewards"]}, "Where the data has 10, .* the environment pays 1"),
+        (
+            lambda c: c | {"terminals": c["timeouts"], "timeouts": c["terminals"]},
+            "where the data has no terminal",
+        ),
+        (lambda c: c | {"next_observations": c["observations"]}, "copy each observation"),
+        (lambda c: {k: np.concatenate([v, 0 * v[:9]]) for k, v in c.items()}, "Rows of zeros pad the data"),
+    ],
+)
+def test_a_users_own_sparse_task_is_checked_too(spoil, cause):
+    task, clean = forwards("goal")
+    with pytest.raises(O2OError, match=cause):
+        trained_on(task, spoil(clean))
+
+
+def test_a_mazes_terminals_may_lack_their_next_observation_or_hold_a_reset_there():
+    task, clean = maze_rollouts()
+    following = np.where(
+        clean["terminals"][:, None], np.roll(clean["observations"], -1, 0), clean["next_observations"]
+    )
+    following[-1] = clean["next_observations"][-1]
+    bare = defects.without_next(clean)
+    for stored in (
+        clean | {"next_observations": following},
+        bare | {"rewards": np.roll(clean["rewards"], 1)},
+        bare | {"terminals": np.zeros(len(following))},
+    ):
+        data = trained_on(task, stored).transitions
+        assert (len(data), data.terminals.sum(), data.raw_rewards.sum()) == (len(following), 12, 12)
+
+
+def test_observations_stored_as_float16_replay():
+    task, clean = rollouts("Hopper-v5")
+    coarse = {name: clean[name].astype(np.float16) for name in ("observations", "next_observations")}
+    assert not defects.is_troubled(trained_on(task, clean | coarse))
 
 
 def seeded_minari(scale=1):

@@ -127,6 +127,7 @@ def respelt(columns, flags):
     "flags",
     [
         lambda terminals, ends: {"terminated": terminals, "truncated": ends},
+        lambda terminals, ends: {"is_terminal": terminals, "is_last": ends, "mask": np.ones(1000)},
         lambda terminals, ends: {"terminals": ends, "masks": 1.0 - terminals},
         lambda terminals, ends: {"dones": ends, "infos/TimeLimit.truncated": ends & ~terminals},
         lambda terminals, ends: {"terminals": terminals, "episode_starts": np.roll(ends, 1)},
@@ -181,7 +182,7 @@ def test_a_group_for_each_demonstration_reads_in_the_order_of_their_numbers():
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"infos": np.array([{}] * 1000)}, "not an .npz file of plain arrays"),
+        ({"observations": np.array([{}] * 1000)}, "observations holds objects"),
         ({"terminals": None, "timeouts": None}, "no column says where episodes end"),
         ({"rewards": None}, "there are no rewards, only observations"),
         ({"timeouts": np.zeros(7)}, r"timeouts has shape \(7,\)"),

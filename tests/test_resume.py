@@ -301,7 +301,7 @@ def test_regret_weighs_uneven_evaluations_by_their_steps():
     lines = [
         {"phase": "online", "step": k, "eval/return": v, "eval/success": v} for k, v in successes.items()
     ]
-    assert regret(lines, even=False) == pytest.approx(2 / 3)
+    assert regret(lines, "success", even=False) == pytest.approx(2 / 3)
 
 
 def test_the_kind_of_device_binds_a_run_but_not_its_index(copied_run, monkeypatch):

@@ -42,7 +42,7 @@ def load_steps(source: Source, task: Task) -> Steps:
 
 def _key(source: Source, task: Task) -> str:
     limit = task.env.collection_limit
-    reading = (task.env.id, limit, task.observation, task.action)
+    reading = (task.env.id, limit, task.observation, task.action, task.ends_at_goal)
     digest = xxhash.xxh3_128(repr((CACHE_VERSION, reading)).encode())
     for path in source.files():
         digest.update(f"{path.relative_to(source.path)} {path.stat().st_size}".encode())

@@ -15,10 +15,22 @@ VECTORS = {
     "rewards": ("rewards", "reward", "rews", "rew"),
 }
 FLAGS = {
-    "terminals": ("terminals", "terminal", "terminations", "termination", "terminated", "terminateds"),
-    "timeouts": ("timeouts", "timeout", "truncations", "truncation", "truncated", "truncateds"),
+    "terminals": (
+        *("terminals", "terminal", "terminations", "termination", "terminated", "terminateds"),
+        *("is_terminal", "terms", "term"),
+    ),
+    "timeouts": (
+        "timeouts",
+        "timeout",
+        "truncations",
+        "truncation",
+        "truncated",
+        "truncateds",
+        "truncs",
+        "trunc",
+    ),
     "dones": ("dones", "done", "dones_float"),
-    "masks": ("masks", "mask", "not_dones", "not_done", "discounts", "discount"),  # 0 at a true terminal
+    "masks": ("masks", "not_dones", "not_done", "discounts", "discount"),  # 0 at a true terminal
     "lasts": ("episode_ends", "episode_end", "is_last"),
     "firsts": ("episode_starts", "episode_start", "is_first"),
     "successes": ("successes", "success", "is_success"),
@@ -59,24 +71,24 @@ class Marks:
         kinds = {meaning for meaning, names in found.items() if names} - {"successes"}
         self.says_where_episodes_end = bool(kinds or numbers)
         self.marks_time_limits = bool(numbers or len(kinds) > 1 or kinds & {"timeouts", "lasts", "firsts"})
+        self._names_terminals = bool(kinds & {"terminals", "masks", "dones"})
         self.successes = any_of("successes") if found["successes"] else None
         used = {*numbers, *(name for names in found.values() for name in names)}
         self._others = {name: column for name, column in columns.items() if name not in used}
 
     def in_doubt(self, ends: NDArray[np.bool_]) -> list[str]:
         """The unread columns that look like flags or counters, and would end episodes elsewhere."""
-        return [
-            name for name, column in self._others.items() if _marks_other_rows(column, ends, self.terminals)
-        ]
+        terminals = self.terminals if self._names_terminals else None
+        return [name for name, column in self._others.items() if _marks_other_rows(column, ends, terminals)]
 
 
-def _marks_other_rows(column: NDArray, ends: NDArray[np.bool_], terminals: NDArray[np.bool_]) -> bool:
+def _marks_other_rows(column: NDArray, ends: NDArray[np.bool_], terminals: NDArray[np.bool_] | None) -> bool:
     if (column != column.round()).any() or (column == column[:1]).all():
         return False
     if np.isin(column, (0, 1)).all():
         rare = column == (column.mean() < 0.5)
-        # One that marks only some of the ends may be telling the true terminals from the rest.
-        harmless = [ends, np.roll(ends, 1), terminals, ends & ~terminals]
+        # Unless it repeats what is known, it may be telling the true terminals from the rest.
+        harmless = [np.roll(ends, 1), *([] if terminals is None else [ends, terminals, ends & ~terminals])]
         return not any(np.array_equal(rare[1:-1], known[1:-1]) for known in harmless)
     changes = np.diff(column)
     is_counter, is_number = np.mean(changes == 1) > 0.5, np.mean(changes == 0) > 0.5 and (changes >= 0).all()

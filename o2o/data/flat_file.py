@@ -80,7 +80,7 @@ class FlatFile:
         ends = marks.ends | inferred
         self.doubts += [name for name in marks.in_doubt(ends) if name not in self.doubts]
         for index, (start, stop) in enumerate(pairwise([0, *(np.flatnonzero(ends) + 1).tolist()])):
-            episode = _episode(columns, marks, slice(start, stop))
+            episode = _episode(columns, marks, slice(start, stop), task)
             if not marks.ends[stop - 1]:
                 episode.repairs[f"episodes ended {reason}"] = 1
             name = (
@@ -100,7 +100,13 @@ def _open_npz(path: Path) -> Iterator[Table]:
                 group = table
                 for part in groups:
                     group = group.setdefault(part, {})
-                group[name] = stored[key]
+                try:
+                    group[name] = stored[key]
+                except ValueError as error:  # Python objects, which would have to be unpickled
+                    if any(find([name], spellings) for spellings in (*VECTORS.values(), *FLAGS.values())):
+                        raise ValueError(
+                            f"{key} holds objects; store a dict's parts as {key}/NAME"
+                        ) from error
     except (EOFError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise O2OError(f"{path} is cut off, or is not an .npz file of plain arrays: {error}") from error
     yield table
@@ -143,6 +149,8 @@ def _observations(node: Any, task: Task) -> NDArray:
             if any(part.startswith(f"{child}/") for part in needed)
         }
 
+    if not isinstance(node, Mapping) and "" not in task.observation.parts:
+        raise O2OError(f"the observations are one array; store a group of {task.observation}")
     return task.observation.flatten(wanted(node, ""))
 
 
@@ -165,7 +173,7 @@ def _read_vectors(table: Table, task: Task) -> dict[str, NDArray]:
                 else values
             )
         if values.ndim != 2 and meaning != "rewards":
-            raise O2OError(f"{name} has shape {values.shape}, where one vector a row is needed")
+            raise O2OError(f"{name} has shape {values.shape}, where one vector a row is needed; reshape it")
         columns[meaning] = values
     rows = len(columns["rewards"])
     if (
@@ -178,7 +186,9 @@ def _read_vectors(table: Table, task: Task) -> dict[str, NDArray]:
         }
     for meaning, values in columns.items():
         if len(values) != rows:
-            raise O2OError(f"{_name(table, meaning)} has {len(values)} rows and rewards has {rows}")
+            raise O2OError(
+                f"{_name(table, meaning)} has {len(values)} rows and rewards has {rows}; each needs one a step"
+            )
     return columns
 
 
@@ -194,14 +204,10 @@ def _read_scalars(table: Table, rows: int) -> dict[str, NDArray]:
         is_array = isinstance(node, np.ndarray | h5py.Dataset) and node.dtype.kind in "biuf"
         if is_array and node.shape in ((rows,), (rows, 1)):
             columns[name] = node[()].astype(float).reshape(-1)
-        elif (
-            is_array
-            and name.lower() == "episode_ends"
-            and node.ndim == 1
-            and node.size
-            and node[-1] in (rows - 1, rows)
-        ):
-            columns[name] = np.isin(np.arange(rows), node[()] - node[-1] + rows - 1)  # the rows' numbers
+        elif is_array and node.ndim == 1 and node.size and name.lower() in ("episode_ends", "episode_starts"):
+            listed = node[()].astype(np.int64)  # rows, where an end may be the last one or the one after it
+            is_past = name.lower() == "episode_ends" and listed[-1] == rows
+            columns[name] = np.isin(np.arange(rows), listed - is_past)
         elif is_array and node.ndim and name.lower() in spellings:
             raise O2OError(
                 f"{name} has shape {node.shape}, where one number for each of {rows} rows is needed"
@@ -220,9 +226,12 @@ def _discontinuities(columns: dict[str, NDArray]) -> NDArray[np.bool_]:
     return ends
 
 
-def _episode(columns: dict[str, NDArray], marks: Marks, rows: slice) -> Episode:
+def _episode(columns: dict[str, NDArray], marks: Marks, rows: slice, task: Task) -> Episode:
     start, stop = rows.start, rows.stop
-    is_stand_in = "next_observations" not in columns and bool(marks.terminals[stop - 1])
+    flag = marks.terminals[stop - 1]
+    is_stand_in = "next_observations" not in columns and bool(
+        flag or task.is_terminal(columns["rewards"][stop - 1], flag)
+    )
     if "next_observations" in columns:
         following = columns["next_observations"][rows]
     elif is_stand_in:  # nothing is bootstrapped from a terminal, so its own observation will do

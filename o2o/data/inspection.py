@@ -64,6 +64,7 @@ class Inspection:
             "returns": f"{returns.min():g} to {returns.max():g}, mean {returns.mean():g}",
             "loading": f"\n{'':<14}".join(self.dataset.notes) or "cut and repaired nothing",
             "replay": findings.replay,
+            "rewards": findings.rewards,
         }
         rows |= {"accepted": " ".join(findings.failed[check] for check in findings.accepted)}
         text = "\n".join(f"{name:<14}{value}" for name, value in rows.items() if value)

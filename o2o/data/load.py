@@ -112,5 +112,5 @@ def _refuse_unusable_rewards(steps: Steps, task: Task, name: str) -> None:
     if task.ends_at_goal and len(odd := np.flatnonzero((steps.rewards != 0) & (steps.rewards != 1))):
         raise O2OError(
             f"In {name}, the rewards of a sparse maze must be 0 or 1, but {steps.named(odd[:1])} has "
-            f"{steps.rewards[odd[0]]:g}."
+            f"{steps.rewards[odd[0]]:g}. Store the environment's own, and use task.reward to transform them."
         )

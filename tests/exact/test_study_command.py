@@ -21,7 +21,7 @@ SETTINGS = {
     "hardness": (),
     "golf": ("study.observations=2", "study.offline_episodes=5"),
     "forest": ("study.offline_episodes=5",),
-    "tetris": ("study.offline_episodes=5", "study.basis_episodes=500", "study.dimension=200"),
+    "tetris": ("study.offline_episodes=5", "study.dimension=200"),
 }
 
 

@@ -11,6 +11,7 @@ class Findings:
     accept: Collection[str] = ()
     failed: dict[str, str] = field(default_factory=dict)  # by check: the cause, the rows and the remedy
     replay: str = "not checked: this environment's state can't be set from an observation"
+    rewards: str = ""  # how they were compared
 
     def add(self, check: str, message: str) -> None:
         self.failed.setdefault(check, message)

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.checks.findings import Findings
-from o2o.data.checks.resets import Suspects, find_resets
+from o2o.data.checks.resets import Suspects
 from o2o.data.checks.rewards import check_rewards
+from o2o.data.checks.shadows import Shadows
 from o2o.data.checks.simulator import Replayed, Simulator
 from o2o.data.checks.terminals import check_terminals, join_idling
 from o2o.data.steps import Steps
@@ -22,26 +23,38 @@ FRESH_STARTS, SAMPLED, STRANGEST, EXTREME_REWARDS, SUSPECTS_AT_A_TIME = 32, 200,
 
 def review(task: Task, steps: Steps, findings: Findings) -> None:
     _check_actions(task, steps, findings)
+    _check_copies(steps, findings)
     if task.env.is_maze:
         _check_walls(task, steps, findings)
         _give_first_rows_their_goal(task, steps)
     if task.ends_at_goal:
         join_idling(task, steps, findings)
+    # An automatic reset spoils a terminal's next observation too, which does no harm, since nothing reads it.
+    lasts = np.flatnonzero((steps.ends & steps.terminals)[:-1])
+    steps.has_next[lasts[(steps.next_observations[lasts] == steps.observations[lasts + 1]).all(1)]] = False
+
     with opened(task, 1) as (env,):
-        starts, simulator = _fresh_starts(env), Simulator(env, steps)
-        suspects = find_resets(steps, starts)
-        rows = np.setdiff1d(np.flatnonzero(steps.has_next & ~steps.terminals), suspects.ranked)
+        starts = _fresh_starts(env)
+        simulator, shadows, suspects = (
+            Simulator(env, steps),
+            Shadows(env, steps, starts),
+            Suspects(steps, starts),
+        )
+        _check_padding(task, steps, starts, findings)
+        rows = np.setdiff1d(
+            np.flatnonzero(steps.has_next & ~steps.terminals), [*suspects.ranked, *suspects.automatic]
+        )
         sample = simulator.replay(np.random.default_rng(0).permutation(rows)[:SAMPLED])
         is_faithful = _check_replay(steps, sample, findings)
-        _check_resets(steps, suspects, simulator if is_faithful else None, findings)
+        _check_resets(steps, suspects, simulator if is_faithful else shadows, findings)
 
-        followed = Replayed.of([]) if len(sample.rows) else simulator.follow(_seeded(steps, starts))
+        followed = Replayed.of([]) if len(sample.rows) else simulator.follow(starts)
         if not task.ends_at_goal:  # there the reward says what is terminal
-            check_terminals(env, steps, simulator, followed, findings)
+            check_terminals(steps, simulator, shadows, followed, findings)
         by_reward = np.argsort(steps.rewards, kind="stable")
         extremes = [*by_reward[:EXTREME_REWARDS], *by_reward[-EXTREME_REWARDS:]]
         paid = simulator.replay(np.union1d(sample.rows, extremes)) if is_faithful else followed
-        check_rewards(env, steps, paid.where(paid.errors <= 1), starts, findings)
+        check_rewards(steps, paid.where(paid.errors <= 1), shadows, findings)
 
 
 def _fresh_starts(env: TaskEnv) -> NDArray:
@@ -53,14 +66,22 @@ def _fresh_starts(env: TaskEnv) -> NDArray:
     return np.array([env.reset(seed) for seed in range(FRESH_STARTS)])
 
 
-def _seeded(steps: Steps, starts: NDArray) -> list[tuple[int, int]]:
-    """First rows with a seed that may give them: a recorded one, or one of ours that starts just there."""
-    firsts = steps.first_rows()[:1000]
-    is_same = np.isclose(steps.observations[firsts][:, None], starts, rtol=1e-5, atol=1e-7).all(-1)
-    matched = [
-        (int(row), int(same.argmax())) for row, same in zip(firsts, is_same, strict=True) if same.any()
-    ]
-    return list((dict(matched[:FRESH_STARTS]) | dict(steps.seeds)).items())
+def _check_copies(steps: Steps, findings: Findings) -> None:
+    rows = np.flatnonzero(steps.has_next)[:: max(1, len(steps) // 10_000)]
+    if len(rows) > 10 and (steps.observations[rows] == steps.next_observations[rows]).all():
+        findings.add(
+            "replay",
+            "Every next observation equals its row's observation. "
+            "If the environment reuses its array, copy each observation as you record it.",
+        )
+
+
+def _check_padding(task: Task, steps: Steps, starts: NDArray, findings: Findings) -> None:
+    rows = np.flatnonzero((steps.rewards == 0) & (steps.observations[:, 0] == 0))
+    is_blank = ~steps.observations[rows].any(1) & ~steps.next_observations[rows].any(1)
+    rows = rows[is_blank & (steps.actions[rows] == task.action.to_unit(np.zeros(task.action.size))).all(1)]
+    if len(rows) >= 5 and starts.any(1).all():
+        findings.add("resets", f"Rows of zeros pad the data, at {steps.named(rows)}. Remove them.")
 
 
 def _check_actions(task: Task, steps: Steps, findings: Findings) -> None:
@@ -110,19 +131,17 @@ def _check_replay(steps: Steps, sample: Replayed, findings: Findings) -> bool:
     return count > 0 and len(wrong) <= MOST_MISMATCHED * count
 
 
-def _check_resets(steps: Steps, suspects: Suspects, simulator: Simulator | None, findings: Findings) -> None:
+def _check_resets(steps: Steps, suspects: Suspects, judge: Simulator | Shadows, findings: Findings) -> None:
     certain, likely = suspects.certain, suspects.likely
-    if simulator is not None:
-        certain, likely = _confirmed(suspects, simulator), likely[:0]
-        strange = simulator.replay(suspects.strangest[:STRANGEST])
-        likely = strange.rows[strange.errors > FAR_OFF]
-
-    # With automatic resets, an episode's last next observation is the following episode's first.
-    lasts = np.flatnonzero((steps.ends & steps.has_next & ~steps.terminals)[:-1])
-    repeated = lasts[(steps.next_observations[lasts] == steps.observations[lasts + 1]).all(1)]
-    if np.isin(repeated, [*certain, *likely]).sum() > len(repeated) / 4:
-        final = [row for row in [len(steps) - 1] if row in likely]
-        certain = np.union1d(certain, [*repeated, *final]).astype(np.int64)
+    if isinstance(judge, Simulator):
+        strange = judge.replay(suspects.strangest[:STRANGEST])
+        certain, likely = _confirmed(suspects, judge), strange.rows[strange.errors > FAR_OFF]
+    elif len(single := np.setdiff1d(np.union1d(certain, likely), suspects.automatic)):
+        played = judge.leading_to(single)
+        if suspects.resemble(played.before[~played.terminated], played.after[~played.terminated]):
+            certain = likely = certain[:0]
+    if len(suspects.automatic):  # the file's last row has no episode after it, but was recorded alike
+        certain = np.union1d(certain, [*suspects.automatic, *likely[likely == len(steps) - 1]])
         likely = np.setdiff1d(likely, certain)
 
     if len(certain) and findings.may_repair("resets", f"A reset poses as a step, at {steps.named(certain)}."):

@@ -6,27 +6,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.checks.findings import Findings
+from o2o.data.checks.rough_rewards import REMEDY, compare_roughly
+from o2o.data.checks.shadows import Shadows
 from o2o.data.checks.simulator import Replayed
 from o2o.data.steps import Steps
 from o2o.tasks.task import TaskEnv
 
-REMEDY = "Store the environment's own rewards; task.reward transforms both sources alike"
-OPENING_EPISODES, OPENING_STEPS, NEAREST_STARTS = 16, 3, 5
+LAST_STEP_FROM = 0.6  # of the goal, whose radius is 0.45
 
 
-def check_rewards(
-    env: TaskEnv, steps: Steps, replayed: Replayed, starts: NDArray, findings: Findings
-) -> None:
-    """By the surest means there is. `starts` holds the first observation for each seed from 0."""
-    if not steps.rewards.any():
-        findings.add("rewards", "In every episode the rewards are all 0: there is no reward to learn from.")
-    elif (by_goal := _paid_by_goal(env, steps)) is not None:
+def check_rewards(steps: Steps, replayed: Replayed, shadows: Shadows, findings: Findings) -> None:
+    """By the surest means there is."""
+    if (by_goal := _paid_by_goal(shadows.env, steps)) is not None:
+        findings.rewards = f"{len(by_goal[0]):,} compared with the environment's for the same goal."
         _compare(steps, *by_goal, findings, pays_every_row=True)
     elif len(replayed.rows):
+        findings.rewards = f"{len(replayed.rows):,} compared with the environment's for the same step."
         _compare(steps, replayed.rows, replayed.rewards, findings, pays_every_row=False)
     else:
-        _check_boundaries(steps, findings)
-        _compare_openings(env, steps, starts, findings)
+        compare_roughly(steps, shadows, findings)
+    # Poor play earns nothing in the kitchen. Of a user's own environment, nothing shows that it ever pays.
+    env = shadows.env.task.env
+    if not steps.rewards.any() and (env.is_maze or not env.is_stock):
+        findings.add("rewards", "In every episode the rewards are all 0: there is no reward to learn from.")
 
 
 def _paid_by_goal(env: TaskEnv, steps: Steps) -> tuple[NDArray, NDArray] | None:
@@ -48,6 +50,11 @@ def _paid_by_goal(env: TaskEnv, steps: Steps) -> tuple[NDArray, NDArray] | None:
     goal = layout.columns("desired_goal")
     is_clear = np.abs(nearer - further) <= 0.02 * (np.ptp(paid) or 1)
     is_clear &= steps.has_next & (steps.observations[:, goal] == steps.next_observations[:, goal]).all(1)
+    if env.task.ends_at_goal:  # terminals just short of the goal pay 1, though their next observation is lost
+        offsets = steps.observations[:, layout.columns("achieved_goal")] - steps.observations[:, goal]
+        arrivals = steps.terminals & ~steps.has_next & (np.linalg.norm(offsets, axis=1) < LAST_STEP_FROM)
+        if not (steps.rewards[arrivals] == 1).any() and not paid[is_clear].any():
+            paid[arrivals], is_clear[arrivals] = 1, True
     return np.flatnonzero(is_clear), paid[is_clear]
 
 
@@ -94,83 +101,3 @@ def _compare(steps: Steps, rows: NDArray, paid: NDArray, findings: Findings, pay
 
 def _is_telling(paid: NDArray, stored: NDArray) -> bool:
     return len(np.unique(paid.round(4))) > 4 or len(np.unique(stored)) == len(np.unique(paid))
-
-
-def _check_boundaries(steps: Steps, findings: Findings) -> None:
-    """A reward that was shifted across a reset goes with the neighbouring episode, and not with its own."""
-    lasts = np.flatnonzero(steps.ends[1:-2]) + 1
-    lasts = lasts[(steps.next_observations[lasts] != steps.observations[lasts + 1]).any(1)]
-    lasts = lasts[~steps.ends[lasts - 1] & ~steps.ends[lasts + 1]]
-    before, last, first, after = (steps.rewards[lasts + offset].astype(float) for offset in (-1, 0, 1, 2))
-    for word, own_gap in (("late", np.abs(after - first)), ("early", np.abs(last - before))):
-        is_closer = np.abs(first - last) < 0.3 * own_gap
-        are_many = len(lasts) >= 8 and is_closer.mean() > 0.7 and np.ptp(first) > 0 and np.ptp(last) > 0
-        if are_many and np.corrcoef(first, last)[0, 1] > 0.9:
-            where = steps.named(lasts[is_closer] + (word == "late"))
-            findings.add(
-                "rewards", f"The rewards run on across resets as if one row {word}, at {where}. {REMEDY}."
-            )
-
-
-def _compare_openings(env: TaskEnv, steps: Steps, starts: NDArray, findings: Findings) -> None:
-    """The first actions of some episodes should earn about the same from the nearest fresh starts."""
-    firsts = steps.first_rows()[steps.lengths() >= OPENING_STEPS]
-    firsts = firsts[:: max(1, len(firsts) // OPENING_EPISODES)][:OPENING_EPISODES]
-    scale = np.ptp(starts, axis=0) + 0.01 * steps.observations[:: max(1, len(steps) // 10_000)].std(0) + 1e-6
-    distances = (np.abs(steps.observations[firsts][:, None] - starts) / scale).max(-1)  # [episodes, starts]
-    is_near = distances.min(1) <= 3
-    if not is_near.any():
-        return _compare_ranges(env, steps, findings)
-    rows, distances = firsts[is_near, None] + np.arange(OPENING_STEPS), distances[is_near]
-    nearest = distances.argsort(1)[:, :NEAREST_STARTS].tolist()
-    paid = np.array(
-        [
-            [_play(env, seed, steps.actions[each]) for seed in seeds]
-            for each, seeds in zip(rows, nearest, strict=True)
-        ]
-    )
-    for step in range(OPENING_STEPS):
-        if np.isnan(paid[..., step]).any():  # an episode is over already
-            return None
-        expected, spread = np.median(paid[..., step], axis=1), np.sqrt(paid[..., step].var(1, ddof=1).mean())
-        usual = (1 + distances.min(1)) * spread + 1e-3 * np.abs(expected) + 1e-6
-        errors, luck = (steps.rewards[rows[:, step]] - expected) / usual, 6 / np.sqrt(len(rows))
-        if abs(np.median(errors)) > luck or np.median(np.abs(errors)) > 1 + luck:
-            worst, wrong = np.abs(errors).argmax(), rows[np.abs(errors) > luck, step]
-            return findings.add(
-                "rewards",
-                f"For the same opening actions the environment pays other rewards than the data holds, at "
-                f"{steps.named(wrong)}: one is {steps.rewards[rows[worst, step]]:g} and not about "
-                f"{expected[worst]:.3g}. They may be scaled, shifted by a row, or from another version "
-                f"of the environment. {REMEDY}.",
-            )
-    return None
-
-
-def _compare_ranges(env: TaskEnv, steps: Steps, findings: Findings) -> None:
-    """Data whose episodes begin elsewhere should at least hold some rewards like the environment's."""
-    actions = steps.actions[np.random.default_rng(0).integers(len(steps), size=(10, 20))]
-    paid = np.concatenate([_play(env, seed, each) for seed, each in enumerate(actions)])
-    values = np.unique(paid[~np.isnan(paid)].astype(np.float32))
-    if len(values) <= 3:
-        is_alike = np.isclose(np.unique(steps.rewards)[:, None], values, atol=1e-6).any()
-    else:
-        margin = values[-1] - values[0]
-        is_alike = ((steps.rewards >= values[0] - margin) & (steps.rewards <= values[-1] + margin)).any()
-    if not is_alike:
-        findings.add(
-            "rewards",
-            f"The data's rewards run from {steps.rewards.min():g} to {steps.rewards.max():g}, and none is "
-            f"like those that the environment pays, from {values[0]:g} to {values[-1]:g}. {REMEDY}.",
-        )
-
-
-def _play(env: TaskEnv, seed: int, actions: NDArray) -> NDArray:
-    paid = np.full(len(actions), np.nan)
-    env.reset(seed)
-    for index, action in enumerate(actions):
-        step = env.step(action)
-        paid[index] = step.raw_reward
-        if step.episode_over:
-            break
-    return paid

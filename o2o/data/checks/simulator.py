@@ -9,7 +9,7 @@ from o2o.data.steps import Steps
 from o2o.tasks.task import Task, TaskEnv
 
 TOLERANCE = 0.02  # of each feature's standard deviation; float32 states and solver warm starts stay far below
-MOST_FOLLOWED = 3000  # steps, of whole episodes
+MOST_EPISODES, MOST_FOLLOWED = 32, 2000  # to play again, and their steps
 
 # How many leading positions these robots leave out of an observation that otherwise holds their whole state.
 HIDDEN_POSITIONS = {"HalfCheetah": 1, "Hopper": 1, "Walker2d": 1, "Swimmer": 2, "InvertedPendulum": 0}
@@ -65,7 +65,9 @@ class Simulator:
     def __init__(self, env: TaskEnv, steps: Steps) -> None:
         self._env, self._steps, self._task = env, steps, env.task
         spread = steps.next_observations[:: max(1, len(steps) // 10_000)].std(0)
-        self._tolerance = TOLERANCE * spread + 1e-4
+        some = steps.observations[:1000]
+        is_coarse = np.array_equal(some, some.clip(-6e4, 6e4).astype(np.float16))  # a contact amplifies that
+        self._tolerance = (10 if is_coarse else 1) * TOLERANCE * spread + 1e-4
         if env.task.env.is_maze:  # a new goal is no matter of physics
             self._tolerance[env.task.observation.columns("desired_goal")] = np.inf
 
@@ -84,22 +86,30 @@ class Simulator:
                 results.append((row, error * steps.has_next[row], float(reward), terminated))
         return Replayed.of(results)
 
-    def follow(self, seeded: list[tuple[int, int]]) -> Replayed:
-        """Whole episodes, from a first row and a seed that gives it, for as long as the two agree."""
+    def follow(self, starts: NDArray) -> Replayed:
+        """The episodes that record their seed, or begin at one of `starts`, whose seeds count from 0."""
+        steps, firsts = self._steps, self._steps.first_rows()[:1000]
+        is_same = np.isclose(steps.observations[firsts][:, None], starts, rtol=1e-5, atol=1e-7).all(-1)
+        seeds = {int(row): np.flatnonzero(same).tolist() for row, same in zip(firsts, is_same, strict=True)}
+        seeds |= {row: [seed] for row, seed in steps.seeds}
+        results: list[tuple[Any, ...]] = []
+        for number, (row, fitting) in enumerate([each for each in seeds.items() if each[1]][:MOST_EPISODES]):
+            chosen = dict.fromkeys([fitting[0], fitting[-1 - number % len(fitting)]])
+            first, *others = (self._episode(row, seed, MOST_FOLLOWED - len(results)) for seed in chosen)
+            if any(other != first for other in others):
+                return Replayed.of([])  # the start doesn't settle what follows
+            results += first
+        return Replayed.of(results)
+
+    def _episode(self, row: int, seed: int, most: int) -> list[tuple[Any, ...]]:
+        """For as long as it agrees with the data."""
         steps = self._steps
         results: list[tuple[Any, ...]] = []
-        for row, seed in seeded:
-            if (
-                len(results) >= MOST_FOLLOWED
-                or self._error(self._env.reset(seed), steps.observations[row]) > 0.1
-            ):
-                continue
-            while len(results) < MOST_FOLLOWED:
-                step = self._env.step(steps.actions[row])
-                if steps.has_next[row] and self._error(step.observation, steps.next_observations[row]) > 0.1:
-                    break
-                results.append((row, 0.0, step.raw_reward, step.terminal))
-                if step.episode_over or steps.ends[row]:
-                    break
-                row += 1
-        return Replayed.of(results)
+        goes_on = most > 0 and self._error(self._env.reset(seed), steps.observations[row]) <= 0.1
+        while goes_on and len(results) < most:
+            step = self._env.step(steps.actions[row])
+            if steps.has_next[row] and self._error(step.observation, steps.next_observations[row]) > 0.1:
+                break
+            results.append((row, 0.0, step.raw_reward, step.terminal))
+            goes_on, row = not (step.episode_over or steps.ends[row]), row + 1
+        return results

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.checks.findings import Findings
+from o2o.data.checks.shadows import Shadows
 from o2o.data.checks.simulator import Replayed, Simulator
 from o2o.data.steps import Steps
 from o2o.tasks.task import Task, TaskEnv
@@ -26,8 +27,8 @@ def join_idling(task: Task, steps: Steps, findings: Findings) -> None:
     """In a maze, the steps spent at the goal belong to the episode that reached it."""
     goal, position = (task.observation.columns(f"{name}_goal") for name in ("desired", "achieved"))
     rows = np.flatnonzero(steps.ends[:-1] & steps.terminals[:-1])
-    here, following = steps.next_observations[rows], steps.next_observations[rows + 1]
-    distance = np.linalg.norm(steps.observations[rows + 1][:, position] - here[:, position], axis=1)
+    here, following = steps.observations[rows], steps.observations[rows + 1]
+    distance = np.linalg.norm(following[:, position] - here[:, position], axis=1)
     rows = rows[(here[:, goal] == following[:, goal]).all(1) & (distance < 0.3)]
     if len(rows) and findings.may_repair(
         "terminals", f"Episodes go on after a terminal, at {steps.named(rows)}."
@@ -38,7 +39,7 @@ def join_idling(task: Task, steps: Steps, findings: Findings) -> None:
 
 
 def check_terminals(
-    env: TaskEnv, steps: Steps, simulator: Simulator, followed: Replayed, findings: Findings
+    steps: Steps, simulator: Simulator, shadows: Shadows, followed: Replayed, findings: Findings
 ) -> None:
     """`followed` are the steps of episodes that were played again from their seeds."""
     lasts, lengths = np.flatnonzero(steps.ends), steps.lengths()
@@ -65,19 +66,43 @@ def check_terminals(
         if len(false) > 0.05 * len(confirmed) or np.isin(longest[:20], false).all():
             every = simulator.replay(lasts[steps.terminals[lasts]])
             _clear(steps, every.rows[~every.terminated & (every.errors <= 1)], findings)
-    elif not np.isin(longest, confirmed).any():
-        limits = (env.task.env.collection_limit, env.task.env.max_episode_steps)
-        at_limit = np.isin(lengths, limits)
-        alike = lasts[at_limit] if at_limit.any() or len(longest) < len(lasts) else lasts
-        if len(alike) >= (2 if lengths.max() >= 100 else 3) and steps.terminals[alike].all():
-            length = int(lengths[np.isin(lasts, alike)].max())
-            ending = _ending(env, length)
-            if ending == "goes on" and at_limit.any():
-                _clear(steps, alike, findings)
-            elif ending != "ends there":
-                refuse(f"Every episode that lasts {length:,} steps ends in a terminal", alike)
-        elif len(false) > max(2, len(confirmed)):
-            refuse("The environment goes on after the data's terminals", false)
+    elif len(false) > max(2, len(confirmed)) and not _reach_the_limit(shadows.env, steps, false):
+        refuse("The environment goes on after the data's terminals", false)
+    else:
+        if len(early := _unflagged_terminations(steps, shadows)):
+            refuse("The environment terminates where the data has no terminal", early)
+        # Many episodes of just the greatest length mark a limit: the environment's, or the collector's own.
+        at_limit = _reach_the_limit(shadows.env, steps, longest)
+        stands_out = (
+            len(longest) >= max(3, len(lasts) / 5) and len(longest) > 2 * np.bincount(lengths)[:-1].max()
+        )
+        if (stands_out or (at_limit and len(longest) >= 2)) and steps.terminals[longest].all():
+            if (
+                np.isin(longest, confirmed).any()
+                or (ending := _ending(shadows.env, lengths.max())) == "ends there"
+            ):
+                return
+            if at_limit and ending == "goes on":
+                _clear(steps, longest, findings)
+            elif at_limit or not shadows.leading_to(longest).mostly_terminates:
+                refuse(f"Every episode that lasts {lengths.max():,} steps ends in a terminal", longest)
+
+
+def _reach_the_limit(env: TaskEnv, steps: Steps, lasts: NDArray) -> bool:
+    lengths = steps.lengths()[np.isin(np.flatnonzero(steps.ends), lasts)]
+    return bool(np.isin(lengths, (env.task.env.collection_limit, env.task.env.max_episode_steps)).all())
+
+
+def _unflagged_terminations(steps: Steps, shadows: Shadows) -> NDArray:
+    """Early ends without a terminal, if the environment terminates in just such states."""
+    lasts, lengths = np.flatnonzero(steps.ends), steps.lengths()
+    early = lasts[(lengths < lengths.max()) & (lengths > 3)]
+    if len(early) < 3 or steps.terminals[early].any():
+        return early[:0]
+    played = shadows.leading_to(early)
+    nearest = shadows.nearest_rows(played.after[played.terminated])
+    is_an_end = np.isin(nearest, early) | np.isin(nearest + 1, early)
+    return early if len(nearest) >= 2 and is_an_end.mean() > 0.7 else early[:0]
 
 
 def _ending(env: TaskEnv, length: int) -> str:
