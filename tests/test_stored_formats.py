@@ -22,6 +22,7 @@ WRITTEN_BY = {
     "run-v1": (*PENDULUM, "algo.beta=50", "algo.optimism=compounding"),  # that release's defaults
     "run-v2": (*PENDULUM, "report=false"),
     "run-v3": (*PENDULUM, "report=false", "replay.n_step=3"),
+    "run-v4": (*PENDULUM, "report=false", "offline.n_step=2", MADE_UP),
 }
 
 

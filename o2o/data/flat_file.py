@@ -1,23 +1,18 @@
-"""Reads columns of steps from HDF5 or .npz: one set for the whole file, or one for each demonstration."""
+"""Episodes from columns of steps: one set for the whole file, or one for each demonstration."""
 
-import re
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from o2o.data.columns import FLAGS, VECTORS, Marks, find
-from o2o.data.source import Description, Episode, as_column, open_hdf5
+from o2o.data.columns import Marks
+from o2o.data.source import Description, Episode, open_hdf5
+from o2o.data.tables import Table, name_of, open_npz, read_scalars, read_vectors, tables_in
 from o2o.errors import O2OError
 from o2o.tasks.task import Task
-
-Table = Mapping[str, Any]  # of arrays that are read when sliced, and of further tables
 
 
 class FlatFile:
@@ -25,10 +20,10 @@ class FlatFile:
         self.path = path
         self.doubts: list[str] = []
         with self._open() as file:
-            tables = _tables(file)
+            tables = tables_in(file)
             for table in tables:
                 if missing := [
-                    name for name in ("observations", "actions", "rewards") if not _name(table, name)
+                    name for name in ("observations", "actions", "rewards") if not name_of(table, name)
                 ]:
                     raise O2OError(
                         f"there are no {' or '.join(missing)}, only {', '.join(table) or 'nothing'}"
@@ -36,15 +31,17 @@ class FlatFile:
                 if dangling := [name for name in table if table.get(name) is None]:
                     raise O2OError(f"{dangling[0]} links to something that is not there")
             self.description = Description(
-                most_transitions=sum(getattr(table[_name(table, "rewards")], "size", 0) for table in tables),
-                unnamed_observations=not isinstance(tables[0][_name(tables[0], "observations")], Mapping),
+                most_transitions=sum(
+                    getattr(table[name_of(table, "rewards")], "size", 0) for table in tables
+                ),
+                unnamed_observations=not isinstance(tables[0][name_of(tables[0], "observations")], Mapping),
             )
 
     @contextmanager
     def _open(self) -> Iterator[Table]:
         with (
             np.errstate(all="ignore"),
-            _open_npz(self.path) if self.path.suffix.lower() == ".npz" else open_hdf5(self.path) as file,
+            open_npz(self.path) if self.path.suffix.lower() == ".npz" else open_hdf5(self.path) as file,
         ):
             try:
                 yield file
@@ -58,15 +55,15 @@ class FlatFile:
 
     def episodes(self, task: Task) -> Iterator[Episode]:
         with self._open() as file:
-            tables = _tables(file)
+            tables = tables_in(file)
             for number, table in enumerate(tables):
                 yield from self._split(table, task, -1 if table is file else number)
 
     def _split(self, table: Table, task: Task, number: int) -> Iterator[Episode]:
         """`number` is that of the demonstration, if the table is one."""
-        columns = _read_vectors(table, task)
+        columns = read_vectors(table, task)
         rows = len(columns["rewards"])
-        marks = Marks(_read_scalars(table, rows), rows)
+        marks = Marks(read_scalars(table, rows), rows)
         inferred, reason = _discontinuities(columns), "where the next row doesn't continue"
         if number < 0 and "next_observations" not in columns and not marks.marks_time_limits:
             limit = task.env.collection_limit
@@ -87,132 +84,6 @@ class FlatFile:
                 f"demonstration {number}" if number >= 0 else f"episode {index} (rows {start} to {stop - 1})"
             )
             yield episode._replace(name=name, place=(number, start))
-
-
-@contextmanager
-def _open_npz(path: Path) -> Iterator[Table]:
-    """A key such as `observations/goal` is an array of a group."""
-    table: dict[str, Any] = {}
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            for key in stored:
-                *groups, name = key.split("/")
-                group = table
-                for part in groups:
-                    group = group.setdefault(part, {})
-                try:
-                    group[name] = stored[key]
-                except ValueError as error:  # Python objects, which would have to be unpickled
-                    if any(find([name], spellings) for spellings in (*VECTORS.values(), *FLAGS.values())):
-                        raise ValueError(
-                            f"{key} holds objects; store a dict's parts as {key}/NAME"
-                        ) from error
-    except (EOFError, TypeError, ValueError, zipfile.BadZipFile) as error:
-        raise O2OError(f"{path} is cut off, or is not an .npz file of plain arrays: {error}") from error
-    yield table
-
-
-def _tables(file: Table) -> list[Table]:
-    """The file itself, or its demonstrations in the order of their numbers."""
-    if _name(file, "actions"):
-        return [file]
-    holder = file["data"] if isinstance(file.get("data"), Mapping) else file
-    groups = [
-        name for name in holder if isinstance(holder.get(name), Mapping) and _name(holder[name], "actions")
-    ]
-    groups.sort(key=lambda name: ([int(digits) for digits in re.findall(r"\d+", name)], name))
-    return [holder[name] for name in groups] or [file]
-
-
-def _name(table: Table, meaning: str) -> str:
-    return next(iter(find(table, VECTORS[meaning])), "")
-
-
-def _floats(node: Any) -> NDArray[np.float32]:
-    return node.astype("float32")[()]
-
-
-def _observations(node: Any, task: Task) -> NDArray:
-    """Only the parts that the environment has are read: a demonstration may hold images beside them."""
-
-    def wanted(node: Any, path: str) -> Any:
-        if not isinstance(node, Mapping):
-            values = _floats(node)
-            return values[:, None] if values.ndim == 1 and task.observation.parts.get(path) == [1] else values
-        if path in task.observation.parts:  # one array in the environment
-            return wanted(next(iter(node.values())), path) if len(node) == 1 else dict.fromkeys(node)
-        children = {name: f"{path}/{name}".lstrip("/") for name in node}
-        needed = [f"{part}/" for part in task.observation.parts]
-        return {
-            name: wanted(node[name], child)
-            for name, child in children.items()
-            if any(part.startswith(f"{child}/") for part in needed)
-        }
-
-    if not isinstance(node, Mapping) and "" not in task.observation.parts:
-        raise O2OError(f"the observations are one array; store a group of {task.observation}")
-    return task.observation.flatten(wanted(node, ""))
-
-
-def _read_vectors(table: Table, task: Task) -> dict[str, NDArray]:
-    columns = {}
-    for meaning in VECTORS:
-        if not (name := _name(table, meaning)):
-            continue
-        if meaning.endswith("observations"):
-            values = _observations(table[name], task)
-        elif isinstance(table[name], Mapping):
-            raise O2OError(f"{name} is a group, where an array is needed")
-        else:
-            values = _floats(table[name])
-            values = (
-                as_column(name, values)
-                if meaning == "rewards"
-                else values[:, None]
-                if values.ndim == 1
-                else values
-            )
-        if values.ndim != 2 and meaning != "rewards":
-            raise O2OError(f"{name} has shape {values.shape}, where one vector a row is needed; reshape it")
-        columns[meaning] = values
-    rows = len(columns["rewards"])
-    if (
-        "next_observations" not in columns
-        and len(columns["observations"]) == rows + 1 == len(columns["actions"]) + 1
-    ):
-        columns |= {
-            "observations": columns["observations"][:-1],
-            "next_observations": columns["observations"][1:],
-        }
-    for meaning, values in columns.items():
-        if len(values) != rows:
-            raise O2OError(
-                f"{_name(table, meaning)} has {len(values)} rows and rewards has {rows}; each needs one a step"
-            )
-    return columns
-
-
-def _read_scalars(table: Table, rows: int) -> dict[str, NDArray]:
-    """Every other column of one number a row. Of `infos`, only those with a flag's name."""
-    spellings = [spelling for each in FLAGS.values() for spelling in each]
-    nodes = {name: table[name] for name in table.keys() - {_name(table, meaning) for meaning in VECTORS}}
-    for group in (nodes[name] for name in find(nodes, ("infos", "info")) if isinstance(nodes[name], Mapping)):
-        renamed = {name.removeprefix("TimeLimit."): name for name in group}
-        nodes = {name: group[renamed[name]] for name in find(renamed, spellings)} | nodes
-    columns = {}
-    for name, node in sorted(nodes.items()):
-        is_array = isinstance(node, np.ndarray | h5py.Dataset) and node.dtype.kind in "biuf"
-        if is_array and node.shape in ((rows,), (rows, 1)):
-            columns[name] = node[()].astype(float).reshape(-1)
-        elif is_array and node.ndim == 1 and node.size and name.lower() in ("episode_ends", "episode_starts"):
-            listed = node[()].astype(np.int64)  # rows, where an end may be the last one or the one after it
-            is_past = name.lower() == "episode_ends" and listed[-1] == rows
-            columns[name] = np.isin(np.arange(rows), listed - is_past)
-        elif is_array and node.ndim and name.lower() in spellings:
-            raise O2OError(
-                f"{name} has shape {node.shape}, where one number for each of {rows} rows is needed"
-            )
-    return columns
 
 
 def _discontinuities(columns: dict[str, NDArray]) -> NDArray[np.bool_]:
