@@ -46,7 +46,7 @@ def review(task: Task, steps: Steps, findings: Findings) -> None:
         )
         sample = simulator.replay(np.random.default_rng(0).permutation(rows)[:SAMPLED])
         is_faithful = _check_replay(steps, sample, findings)
-        _check_resets(steps, suspects, simulator if is_faithful else shadows, findings)
+        _check_resets(steps, suspects, simulator if is_faithful else shadows, sample, findings)
 
         followed = Replayed.of([]) if len(sample.rows) else simulator.follow(starts)
         if not task.ends_at_goal:  # there the reward says what is terminal
@@ -131,11 +131,14 @@ def _check_replay(steps: Steps, sample: Replayed, findings: Findings) -> bool:
     return count > 0 and len(wrong) <= MOST_MISMATCHED * count
 
 
-def _check_resets(steps: Steps, suspects: Suspects, judge: Simulator | Shadows, findings: Findings) -> None:
+def _check_resets(
+    steps: Steps, suspects: Suspects, judge: Simulator | Shadows, sample: Replayed, findings: Findings
+) -> None:
     certain, likely = suspects.certain, suspects.likely
     if isinstance(judge, Simulator):
         strange = judge.replay(suspects.strangest[:STRANGEST])
-        certain, likely = _confirmed(suspects, judge), strange.rows[strange.errors > FAR_OFF]
+        certain = _confirmed(suspects, judge)
+        likely = np.union1d(*(each.rows[each.errors > FAR_OFF] for each in (strange, sample)))
     elif len(single := np.setdiff1d(np.union1d(certain, likely), suspects.automatic)):
         played = judge.leading_to(single)
         if suspects.resemble(played.before[~played.terminated], played.after[~played.terminated]):
