@@ -165,7 +165,13 @@ class Suspects:
 
     def resemble(self, before: NDArray, after: NDArray) -> bool:
         """Whether any of these true steps jumps to a start as the suspects do, like a fall from a cliff."""
-        size = np.quantile(self._sizes(np.union1d(self.certain, self.likely)), 0.25)
+        model, steps, rows = self._model, self._steps, np.union1d(self.certain, self.likely)
+
+        def far_features(before: NDArray, after: NDArray) -> NDArray:
+            return (np.abs(after - before)[:, model.features] > model.too_far).sum(1)
+
+        fewest = far_features(steps.observations[rows], steps.next_observations[rows]).min()
+        is_as_wide = far_features(before, after) >= max(1, fewest)
+        is_as_long = model.sizes(before, after) >= 0.7 * np.quantile(self._sizes(rows), 0.25)
         at_a_start = self._regions[0].holds(after) | self._regions[1].holds(after)
-        is_jump = (np.abs(after - before)[:, self._model.features] > self._model.too_far).any(1)
-        return bool((at_a_start & is_jump & (self._model.sizes(before, after) >= 0.7 * size)).any())
+        return bool((at_a_start & is_as_wide & is_as_long).any())
