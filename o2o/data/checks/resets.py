@@ -153,7 +153,7 @@ class Suspects:
         sizes = self._sizes(self._sample)
         usual = np.quantile(sizes[sizes > 0], 0.6) if sizes.any() else np.inf
         for rows, by_rank in ((lasts[is_joined], 0.25), (unpaid, 0.5)):
-            rows = np.intersect1d(rows, self._rows)
+            rows = rows[(steps.has_next & ~steps.terminals)[rows]]
             land = [
                 region.holds(steps.next_observations[rows]).mean() if len(rows) else 0
                 for region in self._regions

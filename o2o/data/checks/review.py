@@ -41,9 +41,9 @@ def review(task: Task, steps: Steps, findings: Findings) -> None:
             Suspects(steps, starts),
         )
         _check_padding(task, steps, starts, findings)
-        rows = np.setdiff1d(
-            np.flatnonzero(steps.has_next & ~steps.terminals), [*suspects.ranked, *suspects.automatic]
-        )
+        is_ordinary = steps.has_next & ~steps.terminals
+        is_ordinary[suspects.ranked] = is_ordinary[suspects.automatic] = False
+        rows = np.flatnonzero(is_ordinary)
         sample = simulator.replay(np.random.default_rng(0).permutation(rows)[:SAMPLED])
         is_faithful = _check_replay(steps, sample, findings)
         _check_resets(steps, suspects, simulator if is_faithful else shadows, sample, findings)
