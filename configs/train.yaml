@@ -28,6 +28,7 @@ task:
   env_id: null  # null: the environment that the dataset names
   max_episode_steps: null  # null: the dataset's, or else the environment's own
   score: null  # success (at any step), final_success, return or normalized_return; null: the task's own
+  single_goal: false  # a maze with its goal fixed and unseen, and the data relabelled for it
   reward:
     scale: 1.0
     shift: 0.0

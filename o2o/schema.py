@@ -58,14 +58,15 @@ class TaskSettings(Section):
         list[DataCheck], BeforeValidator(lambda value: [value] if type(value) is str else value)
     ]
     score: Score | None
+    single_goal: Flag = False
     start: Cells = None
     goal: Cells = None
     collect: CollectSettings | None = None
     change: MazeChange | None = None  # loading and inspection see the maze without it
 
     def __post_init__(self) -> None:
-        for name in ("start", "goal", "change"):
-            if self.collect is None and getattr(self, name) is not None:
+        for name in ("start", "goal", "change", "single_goal"):
+            if self.collect is None and getattr(self, name) not in (None, False):
                 raise O2OError(f"task.{name} applies to the named mazes, and task={self.name} is not one.")
 
 

@@ -18,6 +18,7 @@ from o2o.schema import TaskSettings
 from o2o.tasks.change import with_walls
 from o2o.tasks.environment import EnvRecipe, register_from, registered_spec
 from o2o.tasks.maze import check_cell, free_cells
+from o2o.tasks.single_goal import with_single_goal
 from o2o.tasks.task import Task
 
 GENERATED = "generated"
@@ -94,7 +95,14 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     matching.check_reading(task, source, findings)
     review(task, steps, findings)
     _refuse_unusable_rewards(steps, task, name)
+    if settings.single_goal:  # after the checks, which hold the data to the maze that made it
+        task = with_single_goal(task)
     successes, transitions = steps.successes, adopt(steps, task)
+    if task.goal and not transitions.terminals.any():
+        raise O2OError(
+            f"No step of {name} reaches the single goal in cell {settings.goal}, so it holds no reward. "
+            "Choose a task.goal that the data visits, or use more data."
+        )
     if task.ends_at_goal:
         successes = transitions.terminals[transitions.episode_ends - 1].tolist()
     repairs = [f"{count:,} {what}." for what, count in steps.repairs.items()]

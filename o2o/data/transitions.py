@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from o2o.data.steps import Steps
 from o2o.tasks.returns import returns_to_go
-from o2o.tasks.task import Task
+from o2o.tasks.task import FixedGoal, Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +42,26 @@ class Transitions:
         return {"transitions": len(self), "episodes": len(self.episode_ends), "terminals": terminals}
 
 
+def _relabel(steps: Steps, goal: FixedGoal, observation_size: int) -> None:
+    """An episode that passes through the goal is split there, and goes on as another beyond it."""
+    inside = goal.holds(steps.observations)
+    reached = goal.holds(steps.next_observations) & steps.has_next & ~inside
+    seen = slice(observation_size)  # the maze's own goal comes last
+    steps.observations, steps.next_observations = (
+        steps.observations[:, seen],
+        steps.next_observations[:, seen],
+    )
+    steps.rewards = reached.astype(np.float32)
+    steps.ends |= reached
+    steps.disown_next(inside)
+    steps.note("steps reach the single goal", reached.sum())
+    steps.note("steps dropped that start within it, where every episode is over", inside.sum())
+
+
 def adopt(steps: Steps, task: Task) -> Transitions:
     """The checked steps, as the task's environment would have produced them. `steps` is used up."""
+    if task.goal:
+        _relabel(steps, task.goal, task.observation.size)
     terminals = task.is_terminal(steps.rewards, steps.terminals)
     first_rows, lengths = steps.first_rows(), steps.lengths()
     before = np.cumsum(terminals) - terminals

@@ -44,7 +44,10 @@ class Mapper:
                 for name, each in values.items()
                 if each.ndim
             }
-        goal = frame.in_cells(observations[:, task.observation.columns("desired_goal")]).mean(0)
+        if task.goal:
+            goal = frame.in_cells(np.array(task.goal.position))
+        else:
+            goal = frame.in_cells(observations[:, task.observation.columns("desired_goal")]).mean(0)
         return values | grids | {"visits": visits.astype(np.float32), "walls": frame.walls, "goal": goal}
 
 

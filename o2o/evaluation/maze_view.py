@@ -2,23 +2,22 @@
 
 from typing import Any, cast
 
-import gymnasium as gym
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from o2o.tasks.maze import wall_mask
+from o2o.tasks.task import MAZE_GOAL_RADIUS, FixedGoal, TaskEnv
 
 WIDTH, CAPTION_HEIGHT = 640, 28  # pixels
 OVERSAMPLING = 2  # Pillow draws without antialiasing
-GOAL_RADIUS = 0.45  # the distance within which Gymnasium-Robotics counts the goal as reached
 FLOOR, WALL, GOAL, TRAIL, LIMB, BODY = "#f7f7f4", "#6b7078", "#009e73", "#56b4e9", "#8f3f00", "#d55e00"
 
 
 class MazeView:
-    def __init__(self, env: gym.Env) -> None:
-        self._env = cast(Any, env.unwrapped)
+    def __init__(self, env: TaskEnv) -> None:
+        self._env, self._fixed_goal = cast(Any, env.env.unwrapped), env.task.goal
         robot = getattr(self._env, "ant_env", None) or self._env.point_env
         self._model, self._data = robot.model, robot.data
         self._posed = mujoco.MjData(self._model)
@@ -47,7 +46,8 @@ class MazeView:
 
         image = self._maze.copy()
         pen = ImageDraw.Draw(image)
-        pen.circle(self._pixel(self._env.goal), GOAL_RADIUS * self._scale, GOAL)
+        goal = self._fixed_goal or FixedGoal(self._env.goal, MAZE_GOAL_RADIUS)
+        pen.circle(self._pixel(np.array(goal.position)), goal.radius * self._scale, GOAL)
         pen.line(self._trail, TRAIL, 2 * OVERSAMPLING)
         for part in parts[::-1]:  # the torso comes first, and is drawn on top
             self._draw_part(pen, part)

@@ -66,7 +66,7 @@ class Video:
 
 def _film_maze(policy: Policy, seeds: Sequence[int], path: Path) -> None:
     with contextlib.closing(TaskEnv(policy.task)) as env:
-        _encode(_frames(policy, env, seeds, MazeView(env.env).draw, MAZE_STEPS_PER_FRAME), path)
+        _encode(_frames(policy, env, seeds, MazeView(env).draw, MAZE_STEPS_PER_FRAME), path)
 
 
 def _film_apart(policy: Policy, seeds: Sequence[int], path: Path) -> None:

@@ -139,6 +139,7 @@ def _comparable(config: dict[str, Any], pretraining: Pretraining | None) -> tupl
     values = flatten(as_trained(config, pretraining))
     values = {k: v for k, v in values.items() if not is_under(k, [*INCIDENTAL, "task.dataset", "task.score"])}
     values = {k: v for k, v in values.items() if not (is_under(k, ["task.change"]) and v in ([], 1))}
+    values["task.single_goal"] = values["task.single_goal"] or None
     task, method = task_and_method({k: v for k, v in values.items() if v is not None or is_under(k, PHASES)})
     if missing := {"task.name", "algo.name", "offline.steps", "online.steps"} - (task | method).keys():
         raise KeyError(min(missing))

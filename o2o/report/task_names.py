@@ -8,11 +8,13 @@ from o2o.report.settings import Settings, describe, differing
 
 LONGEST_VALUE = 16  # characters; a longer list of cells is only counted
 VARIANTS = {
+    "task.single_goal": "single goal",
     "task.collect.cells": "limited coverage",
     "task.change.open": "changed walls",
     "task.change.close": "changed walls",
     "task.change.actuators": "actuators ×{}",
 }
+SAID_IN_FULL = ("task.single_goal", "task.change.actuators")
 
 
 def name_tasks(tasks: Sequence[Task]) -> Iterator[str]:
@@ -30,7 +32,7 @@ def name_tasks(tasks: Sequence[Task]) -> Iterator[str]:
             unsaid = {
                 key: value
                 for key, value in _brief(task.settings | task.overrides).items()
-                if key in (*varied, *task.overrides, *VARIANTS) and key != "task.change.actuators"
+                if key in (*varied, *task.overrides, *VARIANTS) and key not in SAID_IN_FULL
                 if value != _plain_name(task) and describe({key: value}) not in task.label
             }
             if unsaid:

@@ -19,6 +19,17 @@ from o2o.tasks.spaces import ActionBounds, ObservationLayout
 from o2o.tasks.success import own_success_measure, read_success
 
 TRIED_STEPS = 1000  # of an episode, once it has shown a success flag
+MAZE_GOAL_RADIUS = 0.45  # within which Gymnasium-Robotics counts a goal as reached
+
+
+@dataclass(frozen=True)
+class FixedGoal:
+    position: list[float]
+    radius: float
+
+    def holds(self, observation: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """For flat observations of a maze, which begin with the position."""
+        return np.linalg.norm(observation[..., :2] - self.position, axis=-1) <= self.radius
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +43,7 @@ class Task:
     score_is: Score
     reference_returns: list[float] | None = None  # of a random and an expert policy
     actuators: float = 1.0  # the environment gets this share of each action
+    goal: FixedGoal | None = None  # in place of a maze's own, for the reward and for success
 
     @classmethod
     def probe(
@@ -88,6 +100,7 @@ class Task:
             "observation": ObservationLayout(**plain["observation"]),
             "action": ActionBounds(**plain["action"]),
             "reward": RewardTransform(**plain["reward"]),
+            "goal": FixedGoal(**plain["goal"]) if plain.get("goal") else None,
         }
         before_it_was_stored: dict[str, Any] = {"score_is": "success" if plain["has_success"] else "return"}
         return cls(**before_it_was_stored | plain | parts)
@@ -124,7 +137,11 @@ class TaskEnv:
         task = self.task
         applied = task.action.from_unit(task.actuators * action)
         observation, reward, terminated, truncated, info = self.env.step(applied)
-        flat, raw_reward = self._flat(observation, "step"), float(reward)
+        flat = self._flat(observation, "step")
+        if task.goal:
+            reward = bool(task.goal.holds(flat))
+            info = {"success": reward}
+        raw_reward = float(reward)
         if not math.isfinite(raw_reward):
             raise O2OError(f"The step of {task.env.id} returns a reward that is not finite.")
         terminal = bool(task.is_terminal(raw_reward, terminated))
