@@ -77,6 +77,13 @@ algo:
     hidden: [256, 256, 256]
     learning_rate: 1.0e-4
     cloning_weight: 0.0
+  gait:  # cloned from the data first; the algorithm then sees only the position and goal, and picks headings
+    steps: 0  # of cloning; 0: no gait
+    horizon: 25  # the steps over which a row's heading is measured
+    octaves: 3  # of the sines and cosines that encode the position and goal
+    hidden: [256, 256]
+    batch_size: 256
+    learning_rate: 2.0e-3
   entropy:
     initial_weight: 1.0
     target_per_dimension: -1.0

@@ -10,11 +10,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from o2o.errors import O2OError
-from o2o.validation import Count, Flag, NonNegative, Number, Positive, Section, Text, Whole
+from o2o.validation import Count, Flag, NonNegative, Number, Positive, Section, Steps, Text, Whole
 
 Cells = Any  # [row,column] or a list of them, which only the maze can check
 DataCheck = Literal["columns", "wrappers", "actions", "walls", "replay", "resets", "terminals", "rewards"]
-Steps = Annotated[Count, Field(le=100)]
 Score = Literal["success", "final_success", "return", "normalized_return"]
 SUCCESS_SCORES = ("success", "final_success")
 

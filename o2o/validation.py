@@ -34,6 +34,7 @@ Flag = Annotated[bool, Field(strict=True)]
 Text = Annotated[str, BeforeValidator(_text)]
 Whole = Annotated[int, Field(strict=True, ge=0), BeforeValidator(_whole)]
 Count = Annotated[int, Field(strict=True, ge=1), BeforeValidator(_whole)]
+Steps = Annotated[Count, Field(le=100)]  # of a window of rows
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 NumberOrInfinite = Annotated[float, Field(strict=True), BeforeValidator(_infinite)]
 NonNegative = Annotated[Number, Field(ge=0)]

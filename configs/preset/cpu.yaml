@@ -35,22 +35,17 @@ when:
   robot=point:
     algo.actor.cloning_weight: 30.0  # without it the policy drives into corners, on mazes larger than the U
 
+  # A small critic doesn't find the gait in minutes, so that is cloned, and the algorithm steers it.
   robot=ant:
-    offline.steps: 24_000
-    online.steps: 18_000
-    eval.every: 6_000
-    checkpoint.every: 6_000
-    # A small critic doesn't find the gait in minutes, so the actor is large and also clones the data.
-    algo.actor:
-      hidden: [256, 256, 256]
-      learning_rate: 5.0e-4
-      cloning_weight: 1000.0
-    # The members' disagreement compounds in the backup, so the critic moves gently and is held near the returns.
-    algo.critic:
-      output_scale: 0.02
-      learning_rate: 3.0e-4
-      polyak: 0.01
-    algo.penalty.weight: 10.0
+    algo.gait.steps: 10_000
+    algo.gamma: 0.998
+    algo.penalty.weight: 30.0
+    offline.n_step: 25
+    replay.n_step: 25
+    online: {steps: 64_000, envs: 8, steps_per_update: 16}
+    eval.every: 32_000
+    log.every: 1_000
+    checkpoint.every: 16_000
 
   recipe=sac:
     online.warmup_steps: 500

@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import torch
@@ -10,9 +11,11 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from o2o import losses
+from o2o.agents.gait import Gait
 from o2o.agents.optimizer import Adam
-from o2o.agents.settings import ActorSettings, CriticSettings, Problem
+from o2o.agents.settings import ActorSettings, CriticSettings, GaitSettings, Problem
 from o2o.nets.ensemble import Ensemble
+from o2o.nets.gait import Steered
 from o2o.nets.layers import Standardize
 from o2o.nets.modes import in_eval_mode
 from o2o.nets.policy import Deterministic, SquashedActor
@@ -59,10 +62,11 @@ class Agent(nn.Module, ABC):
         standardize_observations: Flag,
         critic: CriticSettings,
         actor: ActorSettings,
+        gait: GaitSettings | None = None,
         critic_outputs: Count = 1,
     ) -> None:
         super().__init__()
-        self.problem, self.device, self.gamma = problem, device, gamma
+        self.task_problem, self.device, self.gamma = problem, device, gamma
         self.batch_size, self.critic_updates = batch_size, critic_updates
         self.critic_settings, self.actor_settings = critic, actor
         self._standardizes = standardize_observations
@@ -76,7 +80,12 @@ class Agent(nn.Module, ABC):
         mean, std = problem.observation_mean, problem.observation_std
         if not standardize_observations:
             mean, std = torch.zeros_like(mean), torch.ones_like(std)
-        self.standardize = Standardize(mean, std).to(device)
+        standardize = Standardize(mean, std)
+        # With a gait, all that follows sees the robot's place and chooses a heading.
+        self.gait = Gait(problem, gait, initializer).to(device) if gait and gait.steps else None
+        if self.gait:
+            problem, standardize = self.gait.steering(problem)
+        self.problem, self.standardize = problem, standardize.to(device)
         self.actor = self.actor_type(
             observation_size=problem.observation_size,
             action_size=problem.action_size,
@@ -121,6 +130,7 @@ class Agent(nn.Module, ABC):
             "critic.hidden": list(self.critic_settings.hidden),
             "critic.layer_norm": self.critic_settings.layer_norm,
             "critic.output_scale": self.critic_settings.output_scale,
+            "gait": asdict(self.gait.settings) if self.gait else None,
         }
 
     def compile_losses(self, backend: str = "inductor") -> None:
@@ -133,6 +143,7 @@ class Agent(nn.Module, ABC):
         for raw in batches:
             batch = raw._replace(
                 observation=self.standardize(raw.observation),
+                action=self.gait.heading(raw) if self.gait else raw.action,
                 next_observation=self.standardize(raw.next_observation),
             )
             metrics = self.update_critic(batch)
@@ -164,11 +175,16 @@ class Agent(nn.Module, ABC):
     def explore(self, observation: Tensor) -> Tensor:
         """A sampled action [B, A] for each unstandardised observation."""
         with in_eval_mode(self.actor):
-            return self.actor(self.standardize(observation)).sample(1, self.generator)[0][0]
+            chosen = self.actor(self.standardize(observation)).sample(1, self.generator)[0][0]
+        return self.gait.network(observation, chosen) if self.gait else chosen
 
     def policy(self) -> nn.Module:
-        """What is scored, filmed and loaded: from unstandardised observations to actions [B, A]."""
+        """From unstandardised observations to the algorithm's own actions [B, A]."""
         return Deterministic(self.standardize, self.actor)
+
+    def whole_policy(self) -> nn.Module:
+        """What is scored, filmed and loaded."""
+        return Steered(self.policy(), self.gait.network) if self.gait else self.policy()
 
     def diagnose(self, observation: Tensor) -> Metrics:
         """Values [B] to map at the unstandardised states that an evaluation visited, and any scalars."""

@@ -1,5 +1,6 @@
 """What an agent is built from. The default values are in the YAML files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -14,6 +15,7 @@ from o2o.validation import (
     NumberOrInfinite,
     Positive,
     Section,
+    Steps,
     Whole,
     Widths,
 )
@@ -28,6 +30,8 @@ class Problem:
     action_size: int
     value_range: tuple[float, float]  # what returns could be
     return_span: float = 1.0  # the width of the dataset's own returns-to-go, zero included
+    position: Sequence[int] = ()  # the observation's columns that say where the robot is
+    goal: Sequence[int] = ()  # and where it is to go, if it is told
 
     @property
     def observation_size(self) -> int:
@@ -50,6 +54,16 @@ class ActorSettings(Section):
     hidden: Widths
     learning_rate: Positive
     cloning_weight: NonNegative
+
+
+@dataclass(frozen=True, kw_only=True)
+class GaitSettings(Section):
+    steps: Whole
+    horizon: Steps
+    octaves: Annotated[Whole, Field(le=16)]
+    hidden: Widths
+    batch_size: Count
+    learning_rate: Positive
 
 
 @dataclass(frozen=True, kw_only=True)

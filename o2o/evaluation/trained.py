@@ -103,13 +103,15 @@ def _built_by(agent_class: type[Agent], folder: RunFolder, checkpoint: Checkpoin
         observation_std=torch.ones(size),
         action_size=task.action.size,
         value_range=(0, 1),
+        position=task.observation.indices("achieved_goal"),
+        goal=task.observation.indices("desired_goal"),
     )
     try:
         agent = spec.build(problem, torch.device("cpu"), seed=0)
         agent.load_state_dict(checkpoint.agent)
     except (RuntimeError, TypeError) as error:
         raise O2OError(f"{agent_class.__name__} is not the agent of that checkpoint: {error}") from error
-    return agent.policy()
+    return agent.whole_policy()
 
 
 def load_policy(

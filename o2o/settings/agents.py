@@ -109,7 +109,11 @@ class AgentSpec:
     def toy(self) -> Agent:
         """The agent for a toy problem, so that a bad setting can't wait for its phase."""
         toy = Problem(
-            observation_mean=torch.zeros(1), observation_std=torch.ones(1), action_size=1, value_range=(0, 1)
+            observation_mean=torch.zeros(1),
+            observation_std=torch.ones(1),
+            action_size=1,
+            value_range=(0, 1),
+            position=[0],
         )
         try:
             with torch_threads(1):  # several jobs may be starting

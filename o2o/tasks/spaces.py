@@ -52,6 +52,10 @@ class ObservationLayout:
             start += math.prod(shape)
         raise KeyError(name)
 
+    def indices(self, name: str) -> range:
+        """Empty if there is no such part."""
+        return range(self.size)[self.columns(name)] if name in self.parts else range(0)
+
     def flatten(self, observation: Any) -> NDArray[np.float32]:
         """Concatenates by name, so that the order of a dict's keys never matters. Leading axes are kept."""
         flat = []

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from o2o.agents.base import Agent
-from o2o.replay import Replay
+from o2o.replay import Batch, Replay
 from o2o.schema import ReplaySettings
 from o2o.training.capture import capture
 
@@ -23,6 +23,10 @@ class Learner:
         self._totals = torch.zeros(0, dtype=torch.float64, device=replay.device)
         self._summed = 0
         self._launch: Callable[[], None] = self._capture_and_launch if cuda_graph else self._update
+
+    def dataset_windows(self, count: int, steps: int) -> Batch:
+        indices = self._indices.new_empty(count).random_(self.replay.dataset_size, generator=self._generator)
+        return self.replay.gather(indices, self.agent.gamma, steps)
 
     def step(self) -> None:
         # Drawn outside any graph, which would freeze the buffer's size.

@@ -12,10 +12,12 @@ from o2o.evaluation.policy import Policy
 from o2o.runs.checkpoints import Checkpoint
 from o2o.schema import RunSettings
 from o2o.tasks.task import Task
-from o2o.training.interrupts import Interrupted, StopRequest
+from o2o.training.interrupts import Interrupted, StopRequest, interrupt
 from o2o.training.journal import Journal
+from o2o.training.learner import Learner
 from o2o.training.phases import Phase
 from o2o.training.progress import Progress, describe_score
+from o2o.training.stopwatch import Stopwatch
 
 
 @dataclass(kw_only=True)
@@ -32,6 +34,16 @@ class Loop:
     evaluator: Evaluator
     stop: StopRequest
     _outcomes: list[Outcome] = field(default_factory=list)  # of the latest evaluation
+
+    def clone_gait(self, learner: Learner, stopwatch: Stopwatch) -> None:
+        """For an agent that starts afresh. Its first checkpoint comes after this."""
+        if (gait := learner.agent.gait) is None:
+            return
+        with Progress("gait", 0, gait.settings.steps, "cloning") as progress, stopwatch.timing("update"):
+            for step in gait.clone(learner.dataset_windows):
+                progress.advance(step)
+                if (number := self.stop.signal_number) is not None and not self.stop.leave_to_scheduler():
+                    interrupt(number, None)
 
     def run(self, phase: Phase, saved: Checkpoint | None, mapper: Mapper | None = None) -> None:
         self._mapper = mapper
@@ -95,7 +107,7 @@ class Loop:
         making_room = phase.environments_closed() if self.evaluator.why_alone else nullcontext()
         try:
             with phase.stopwatch.timing("evaluation"), making_room:
-                policy = Policy.copied(self.task, phase.learner.agent.policy())
+                policy = Policy.copied(self.task, phase.learner.agent.whole_policy())
                 return self.evaluator.play(policy, between_groups=lambda: self._stop_if_asked(phase))
         except Exception:
             self._stop_if_asked(phase)  # the signal may have killed a worker that was still starting

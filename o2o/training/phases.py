@@ -72,7 +72,7 @@ class OnlinePhase(Phase):
         """The warm-up's last round is random to its end."""
         agent = self.learner.agent
         if self.step < self.settings.warmup_steps and self.settings.warmup_policy == "random":
-            actions = torch.empty(len(observations), agent.problem.action_size, device=agent.device)
+            actions = torch.empty(len(observations), agent.task_problem.action_size, device=agent.device)
             actions.uniform_(-1, 1, generator=agent.generator)
         else:
             actions = agent.explore(torch.tensor(observations, device=agent.device))

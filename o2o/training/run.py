@@ -46,6 +46,11 @@ def run(experiment: Experiment) -> dict[str, Any]:
             check_same_problem(
                 borrowed.checkpoint, dataset, f"init_from={experiment.init_from}", may_change=True
             )
+        if experiment.architecture.get("gait") and not dataset.task.observation.indices("achieved_goal"):
+            raise O2OError(
+                f"algo.gait.steps must be 0 for {dataset.task.env.id}: a gait needs the robot's position, "
+                "as the part achieved_goal of the observation."
+            )
         if cause := why_not_side_by_side(dataset.task, settings.online.envs):
             raise O2OError(f"{dataset.task.env.id} needs online.envs=1: {cause}.")
         _check_fits(experiment, dataset)

@@ -44,16 +44,19 @@ def describe_plan(experiment: Experiment) -> str:
         f"replay={replay.mode}{mix}",
         f"{replay.n_step}-step targets" * (replay.n_step > 1),
     ]
-    title = f"{settings.algo['name']} on {settings.task.name}, preset={settings.preset.name}"
+    task = settings.task.name + " with a single goal" * settings.task.single_goal
+    title = f"{settings.algo['name']} on {task}, preset={settings.preset.name}"
+    gait = experiment.architecture.get("gait")
     rows = {
         "run": f"{title}, seed {settings.seed}",
         "device": describe_device(experiment.device),
+        "gait": gait and f"cloned for {gait['steps']:,} updates; the algorithm chooses its heading",
         "offline": ", ".join(filter(None, pretraining)),
         "online": ", ".join(filter(None, fine_tuning)),
         "eval": f"{settings.eval.episodes} episodes every {settings.eval.every:,} steps",
         "folder": str(experiment.run_dir),
     }
-    return "\n".join(f"{name:<8}{text}" for name, text in rows.items())
+    return "\n".join(f"{name:<8}{text}" for name, text in rows.items() if text)
 
 
 def describe_dataset(dataset: Dataset) -> str:

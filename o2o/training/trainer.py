@@ -128,6 +128,8 @@ class Trainer:
         offline = self.settings.offline
         dataset_only = ReplaySettings(mode="mix", offline_ratio=1.0, n_step=offline.n_step)
         learner = self._learner(self.experiment.offline, dataset_only)
+        if saved is None:
+            loop.clone_gait(learner, self.stopwatch)
         loop.run(OfflinePhase(learner=learner, steps=offline.steps, stopwatch=self.stopwatch), saved)
         return learner.agent.state_dict()
 
@@ -137,6 +139,8 @@ class Trainer:
         agent = learner.agent
         if start is not None and saved is None:
             agent.take_over(start)
+        elif saved is None:
+            loop.clone_gait(learner, self.stopwatch)
         loop.journal.maps.wind_back(saved.step if saved else 0)
         with opened(task, online.envs) as envs:
             collector = Collector(envs=envs, replay=self.replay, gamma=agent.gamma, seed=settings.seed)

@@ -1,0 +1,71 @@
+"""The two networks around an actor that steers: what it sees, and what turns its heading into actions."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from o2o.nets.layers import Standardize
+from o2o.nets.policy import Actor
+
+
+class Selection(Standardize):
+    """Some columns, standardised, and their sines and cosines at 1, 2, 4, … radians a standard deviation.
+
+    Without those, a small network can't tell the two sides of a wall apart.
+    """
+
+    columns: Tensor
+    frequencies: Tensor
+
+    def __init__(self, mean: Tensor, std: Tensor, columns: Sequence[int], octaves: int = 0) -> None:
+        indices = torch.tensor(columns, dtype=torch.long)
+        super().__init__(mean[indices], std[indices])
+        self.register_buffer("columns", indices)
+        self.register_buffer("frequencies", 2.0 ** torch.arange(octaves))
+        self.size = len(columns) * (1 + 2 * octaves)
+
+    def forward(self, x: Tensor) -> Tensor:
+        chosen = super().forward(x.index_select(-1, self.columns))
+        if not len(self.frequencies):
+            return chosen
+        angles = (chosen.unsqueeze(-1) * self.frequencies).flatten(-2)
+        return torch.cat([chosen, angles.sin(), angles.cos()], -1)
+
+
+class GaitNetwork(Actor):
+    """From the robot's own state and a heading, of which only the direction counts, to an action."""
+
+    outputs_per_action = 1
+
+    def __init__(
+        self,
+        *,
+        body: Selection,
+        dimensions: int,
+        action_size: int,
+        hidden: Sequence[int],
+        generator: torch.Generator,
+    ) -> None:
+        inputs = body.size + dimensions
+        super().__init__(observation_size=inputs, action_size=action_size, hidden=hidden, generator=generator)
+        # As long as all the other inputs together. A fainter heading is ignored, since a robot in
+        # motion already shows where it is going, and then it never turns.
+        self.body, self._heading_length = body, math.sqrt(inputs)
+
+    def forward(self, observation: Tensor, heading: Tensor) -> Tensor:
+        direction = self._heading_length * functional.normalize(heading, dim=-1)
+        return self._outputs(torch.cat([self.body(observation), direction], -1)).tanh()
+
+
+class Steered(nn.Module):
+    """A policy over headings, as one over actions."""
+
+    def __init__(self, steering: nn.Module, gait: nn.Module) -> None:
+        super().__init__()
+        self.steering, self.gait = steering, gait
+
+    def forward(self, observation: Tensor) -> Tensor:
+        return self.gait(observation, self.steering(observation))
