@@ -40,6 +40,7 @@ when:
     algo.gait.steps: 10_000
     algo.gamma: 0.998
     algo.penalty.weight: 30.0
+    algo.actor: {hidden: [128, 128], cloning_weight: 200.0}
     offline.n_step: 25
     replay.n_step: 25
     online: {steps: 64_000, envs: 8, steps_per_update: 16}

@@ -12,27 +12,43 @@ from o2o.nets.policy import Actor
 
 
 class Selection(Standardize):
-    """Some columns, standardised, and their sines and cosines at 1, 2, 4, … radians a standard deviation.
-
-    Without those, a small network can't tell the two sides of a wall apart.
-    """
+    """Some columns, standardised."""
 
     columns: Tensor
-    frequencies: Tensor
 
-    def __init__(self, mean: Tensor, std: Tensor, columns: Sequence[int], octaves: int = 0) -> None:
+    def __init__(self, mean: Tensor, std: Tensor, columns: Sequence[int]) -> None:
         indices = torch.tensor(columns, dtype=torch.long)
         super().__init__(mean[indices], std[indices])
         self.register_buffer("columns", indices)
-        self.register_buffer("frequencies", 2.0 ** torch.arange(octaves))
-        self.size = len(columns) * (1 + 2 * octaves)
 
     def forward(self, x: Tensor) -> Tensor:
-        chosen = super().forward(x.index_select(-1, self.columns))
-        if not len(self.frequencies):
-            return chosen
-        angles = (chosen.unsqueeze(-1) * self.frequencies).flatten(-2)
-        return torch.cat([chosen, angles.sin(), angles.cos()], -1)
+        return super().forward(x.index_select(-1, self.columns))
+
+
+class Place(Selection):
+    """The position and any goal, with their sines and cosines at 1, 2, 4, … radians a standard deviation.
+
+    Without those, a small network can't tell the two sides of a wall apart. The direction to the goal
+    comes last, for the final approach.
+    """
+
+    frequencies: Tensor
+
+    def __init__(
+        self, mean: Tensor, std: Tensor, *, position: Sequence[int], goal: Sequence[int], octaves: int
+    ) -> None:
+        super().__init__(mean, std, [*position, *goal])
+        self.register_buffer("frequencies", 2.0 ** torch.arange(octaves))
+        self._has_goal, self.size = bool(goal), len(self.columns) * (1 + 2 * octaves) + len(goal)
+
+    def forward(self, x: Tensor) -> Tensor:
+        place = super().forward(x)
+        angles = (place.unsqueeze(-1) * self.frequencies).flatten(-2)
+        features = [place, angles.sin(), angles.cos()]
+        if self._has_goal:
+            position, goal = x.index_select(-1, self.columns).chunk(2, -1)
+            features.append(functional.normalize(goal - position, dim=-1))
+        return torch.cat(features, -1)
 
 
 class GaitNetwork(Actor):
@@ -49,7 +65,7 @@ class GaitNetwork(Actor):
         hidden: Sequence[int],
         generator: torch.Generator,
     ) -> None:
-        inputs = body.size + dimensions
+        inputs = len(body.columns) + dimensions
         super().__init__(observation_size=inputs, action_size=action_size, hidden=hidden, generator=generator)
         # As long as all the other inputs together. A fainter heading is ignored, since a robot in
         # motion already shows where it is going, and then it never turns.
