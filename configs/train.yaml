@@ -61,6 +61,7 @@ algo:
   critic_updates: 1  # per step
   sampled_actions: 10  # for the backup's maximum, and in each of the penalty's three groups
   standardize_observations: false
+  anchor_weight: 0.0  # how firmly fine-tuning holds the actor to the pretrained one, on online rows
   actor_objective: min  # or mean, of the members
   backup:
     members: null  # the minimum is over this many, drawn at random; null: all

@@ -48,7 +48,9 @@ class Agent(nn.Module, ABC):
     ignored_settings: tuple[str, ...] = ()  # parts of a group that it takes, which it has no use for
     settings_taken_over: tuple[str, ...] = ()  # starting values, which a pretraining replaces
     # By setting: the only value that means something in a run with no pretraining, and why.
-    without_pretraining: Mapping[str, tuple[Any, str]] = {}
+    without_pretraining: Mapping[str, tuple[Any, str]] = {
+        "anchor_weight": (0, "there is no pretrained actor to stay near")
+    }
 
     def __init__(
         self,
@@ -63,6 +65,7 @@ class Agent(nn.Module, ABC):
         critic: CriticSettings,
         actor: ActorSettings,
         gait: GaitSettings | None = None,
+        anchor_weight: NonNegative = 0.0,
         critic_outputs: Count = 1,
     ) -> None:
         super().__init__()
@@ -92,6 +95,8 @@ class Agent(nn.Module, ABC):
             hidden=actor.hidden,
             generator=initializer,
         ).to(device)
+        self.anchor_weight = anchor_weight
+        self.anchor = copy.deepcopy(self.actor).requires_grad_(False) if anchor_weight else None
         self.critic = self.build_ensemble(critic.members, problem.action_size, critic_outputs)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
         self.actor_optimizer = Adam(self.actor.parameters(), actor.learning_rate)
@@ -163,9 +168,17 @@ class Agent(nn.Module, ABC):
     def update_actor(self, batch: Batch) -> Metrics: ...
 
     def with_cloning(self, loss: Tensor, mode: Tensor, batch: Batch) -> tuple[Tensor, Metrics]:
-        """Adds the squared error between the policy's `mode` and the dataset's actions."""
-        cloning = ((mode - batch.action).square().mean(-1) * batch.from_dataset).mean()
-        return loss + self.actor_settings.cloning_weight * cloning, {"actor/cloning_error": cloning.detach()}
+        """Adds the squared error of the policy's `mode`: from the dataset's actions, and online the anchor's."""
+        metrics = {}
+        if weight := self.actor_settings.cloning_weight:
+            error = ((mode - batch.action).square().mean(-1) * batch.from_dataset).mean()
+            loss, metrics["actor/cloning_error"] = loss + weight * error, error.detach()
+        if self.anchor is not None:
+            with in_eval_mode(self.anchor):
+                pretrained = self.anchor(batch.observation).mode()
+            error = ((mode - pretrained).square().mean(-1) * (1 - batch.from_dataset)).mean()
+            loss, metrics["actor/anchor_error"] = loss + self.anchor_weight * error, error.detach()
+        return loss, metrics
 
     @torch.no_grad()
     def _move_target(self) -> None:
@@ -196,3 +209,5 @@ class Agent(nn.Module, ABC):
         for name, tensor in self.state_dict().items():
             if name in pretrained:
                 tensor.copy_(pretrained[name])
+        if self.anchor is not None:
+            self.anchor.load_state_dict(self.actor.state_dict())

@@ -58,10 +58,8 @@ class IQL(Agent):
         policy = self.actor(batch.observation)
         loss = -(weight * policy.log_density(batch.action)).mean()
         metrics = {"actor/weight": weight.mean(), "actor/std": policy.log_std.detach().exp().mean()}
-        if self.actor_settings.cloning_weight:
-            loss, cloning_metrics = self.with_cloning(loss, policy.mode(), batch)
-            metrics |= cloning_metrics
-        return loss, metrics | {"actor/loss": loss.detach()}
+        loss, cloning_metrics = self.with_cloning(loss, policy.mode(), batch)
+        return loss, metrics | cloning_metrics | {"actor/loss": loss.detach()}
 
     def update_critic(self, batch: Batch) -> Metrics:
         value_loss = self.value_loss(batch)

@@ -86,10 +86,11 @@ class SAC(Agent):
         value, metrics = self.actor_value(batch.observation, actions[0])
         entropy = -log_density.mean()
         loss = -self.log_alpha.detach().exp() * entropy - value.mean()
-        if self.actor_settings.cloning_weight:
-            loss, cloning_metrics = self.with_cloning(loss, policy.mode(), batch)
-            metrics |= cloning_metrics
-        return loss, metrics | {"actor/loss": loss.detach(), "actor/entropy": entropy.detach()}
+        loss, cloning_metrics = self.with_cloning(loss, policy.mode(), batch)
+        return loss, metrics | cloning_metrics | {
+            "actor/loss": loss.detach(),
+            "actor/entropy": entropy.detach(),
+        }
 
     def alpha_loss(self, entropy: Tensor) -> Tensor:
         return self.log_alpha * (entropy - self.target_entropy)

@@ -31,7 +31,8 @@ class TrustChecked(CalQL):
 
     value_range: Tensor
     without_pretraining: Mapping[str, tuple[Any, str]] = {
-        "beta": (0, "the reference is then an untrained network")
+        **CalQL.without_pretraining,
+        "beta": (0, "the reference is then an untrained network"),
     }
 
     def __init__(
