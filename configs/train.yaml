@@ -81,7 +81,7 @@ algo:
   gait:  # cloned from the data first; the algorithm then sees only the position and goal, and picks headings
     steps: 0  # of cloning; 0: no gait
     horizon: 25  # the steps over which a row's heading is measured
-    octaves: 3  # of the sines and cosines that encode the position and goal
+    octaves: 4  # of the sines and cosines that encode the position and goal
     hidden: [256, 256]
     batch_size: 256
     learning_rate: 2.0e-3
@@ -120,7 +120,7 @@ hydra:
         task    pointmaze-{umaze,medium,large}, custom,
                 antmaze-{umaze,umaze-diverse,medium-play,medium-diverse,large-play,large-diverse}
         algo    o2o, disc_golf, calql, cql, iql, sac, rlpd, wsrl
-        preset  paper, cpu
+        preset  paper, cpu, cpu_flat
         replay  mix, append, online
 
       To list the settings of a choice: o2o train --cfg job --resolve task=... algo=...

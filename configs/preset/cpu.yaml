@@ -35,18 +35,19 @@ when:
   robot=point:
     algo.actor.cloning_weight: 30.0  # without it the policy drives into corners, on mazes larger than the U
 
-  # A small critic doesn't find the gait in minutes, so that is cloned, and the algorithm steers it.
+  # A small critic doesn't find a gait in minutes, so that is cloned, and the algorithm steers it.
   robot=ant:
-    algo.gait.steps: 10_000
-    algo.gamma: 0.998
-    algo.penalty.weight: 30.0
-    algo.actor: {hidden: [128, 128], cloning_weight: 200.0}
-    offline.n_step: 25
+    offline: {steps: 5_000, n_step: 25}
+    online: {steps: 40_000, envs: 8, steps_per_update: 16}
     replay.n_step: 25
-    online: {steps: 64_000, envs: 8, steps_per_update: 16}
-    eval.every: 32_000
+    eval.every: 20_000
     log.every: 1_000
-    checkpoint.every: 16_000
+    checkpoint.every: 10_000
+    algo.gait.steps: 20_000
+    algo.gamma: 0.998  # the large maze takes 500 steps
+    algo.penalty.weight: 30.0
+    algo.actor: {hidden: [128, 128], learning_rate: 5.0e-4, cloning_weight: 500.0}
+    algo.anchor_weight: 1000.0  # without it the ant comes to cut corners, and trips on the walls
 
   recipe=sac:
     online.warmup_steps: 500
@@ -63,7 +64,6 @@ when:
     algo.expectile: 0.7
     algo.actor.learning_rate: 3.0e-3
 
-  # At the published values the actor never learns the gait from this small critic.
   recipe=iql robot=ant:
-    algo.expectile: 0.7
     algo.inverse_temperature: 0.3
+    algo.anchor_weight: 10.0

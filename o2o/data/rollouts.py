@@ -33,7 +33,7 @@ def roll_out(plan: RolloutPlan, episodes: Sequence[int]) -> list[EpisodeBuffer]:
         return [_episode(env, plan, number) for number in episodes]
 
 
-def _offset_to_waypoint(maze: Any, observation: dict[str, NDArray], routes: dict[Cell, Cell]) -> NDArray:
+def offset_to_waypoint(maze: Any, observation: dict[str, NDArray], routes: dict[Cell, Cell]) -> NDArray:
     position = observation["achieved_goal"]
     row, column = maze.cell_xy_to_rowcol(position).tolist()
     following = routes[row, column]
@@ -56,7 +56,7 @@ def _episode(env: gym.Env, plan: RolloutPlan, number: int) -> EpisodeBuffer:
     rewards: list[float] = []
     terminated = truncated = False
     while not (terminated or truncated):
-        offset = _offset_to_waypoint(maze, observations[-1], routes)
+        offset = offset_to_waypoint(maze, observations[-1], routes)
         action = steer(observations[-1]["observation"], offset, len(actions))
         action = (action + plan.noise * random.normal(size=action.shape)).clip(-1, 1).astype(np.float32)
         observation, reward, terminated, truncated, _ = env.step(action)

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# The AntMaze tables in docs/results.md, on generated data, with one run on each core.
+# Arguments are passed on as overrides. Run it again to resume.
+set -euo pipefail
+sweep=${SWEEP_DIR:-sweeps/antmaze}
+seeds=${SEEDS:-0,1,2}
+
+train() {
+    o2o train --multirun run_dir="$sweep" hydra/launcher=joblib preset=cpu task.dataset=generated eval.episodes=100 "$@"
+}
+single=(task.single_goal=true task=antmaze-medium-play,antmaze-large-play seed="$seeds")
+
+train algo=o2o,calql,cql,iql "${single[@]}" "$@"
+# With equal weights on all rows, IQL's actor only clones.
+train algo=iql algo.name=cloning algo.inverse_temperature=0 "${single[@]}" "$@" online.steps=0
+train task=antmaze-umaze,antmaze-umaze-diverse,antmaze-medium-play,antmaze-medium-diverse,antmaze-large-play,antmaze-large-diverse \
+    seed="${seeds%%,*}" "$@"
+o2o report "$sweep"
+python "$(dirname "$0")/controller_success.py"
