@@ -47,7 +47,7 @@ when:
     algo.gamma: 0.998  # the large maze takes 500 steps
     algo.penalty.weight: 30.0
     algo.actor: {hidden: [128, 128], learning_rate: 5.0e-4, cloning_weight: 500.0}
-    algo.anchor_weight: 1000.0  # without it the ant comes to cut corners, and trips on the walls
+    algo.anchor_weight: 2000.0  # without it the ant comes to cut corners, and trips on the walls
 
   recipe=sac:
     online.warmup_steps: 500
