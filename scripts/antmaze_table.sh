@@ -4,9 +4,11 @@
 set -euo pipefail
 sweep=${SWEEP_DIR:-sweeps/antmaze}
 seeds=${SEEDS:-0,1,2}
+episodes=${EPISODES:-100}
 
 train() {
-    o2o train --multirun run_dir="$sweep" hydra/launcher=joblib preset=cpu task.dataset=generated eval.episodes=100 "$@"
+    o2o train --multirun run_dir="$sweep" hydra/launcher=joblib preset=cpu task.dataset=generated \
+        eval.episodes="$episodes" "$@"
 }
 single=(task.single_goal=true task=antmaze-medium-play,antmaze-large-play seed="$seeds")
 
@@ -16,4 +18,4 @@ train algo=iql algo.name=cloning algo.inverse_temperature=0 "${single[@]}" "$@" 
 train task=antmaze-umaze,antmaze-umaze-diverse,antmaze-medium-play,antmaze-medium-diverse,antmaze-large-play,antmaze-large-diverse \
     seed="${seeds%%,*}" "$@"
 o2o report "$sweep"
-python "$(dirname "$0")/controller_success.py"
+python "$(dirname "$0")/controller_success.py" --episodes "$episodes"

@@ -26,7 +26,7 @@ LIBRARIES = ("o2o", "torch", "triton", "numpy", "mujoco", "gymnasium", "minari",
 ANTMAZE = {
     "cuda": "cuda_graph=true task.collect.steps=50000 offline.steps=5000 online.steps=5000 eval.every=2500 "
     "eval.episodes=16",
-    "cpu": "preset=cpu task.collect.steps=3000 offline.steps=200 online.steps=200 eval.every=200 "
+    "cpu": "preset=cpu_flat task.collect.steps=3000 offline.steps=200 online.steps=200 eval.every=200 "
     "eval.episodes=2 log.every=100",
 }
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Li and Zhang's table on Minari's AntMaze data: three mazes, four methods, four seeds. It wants a GPU.
-# Arguments are passed on as overrides, such as hydra/launcher=submitit_slurm. Run it again to resume.
+# Arguments are passed on as overrides, such as hydra/launcher=submitit_slurm, or task.single_goal=true
+# for the tasks as the papers pose them. Run it again to resume.
 set -euo pipefail
 sweep=${SWEEP_DIR:-sweeps/paper-table}
 

@@ -16,7 +16,7 @@ from o2o.runs.checkpoints import Checkpoints
 
 SETTINGS = (
     *("task=antmaze-umaze", "task.dataset=generated", "task.collect.steps=2000", "task.max_episode_steps=60"),
-    *("preset=cpu", "device=cpu", "offline.steps=200", "online.steps=1400"),
+    *("preset=cpu_flat", "device=cpu", "offline.steps=200", "online.steps=1400"),
     *("eval.every=100", "eval.episodes=2", "log.every=15", "checkpoint.every=7"),
 )
 LONGEST_LIFE_SECONDS = 1.5

@@ -27,13 +27,13 @@ class Arm(NamedTuple):
     overrides: Sequence[str]
 
 
-COMMON = ("preset=cpu", "task.dataset=generated", "log.every=1000", "workers=1", "report=false")
+COMMON = ("task.dataset=generated", "log.every=1000", "workers=1", "report=false")
 POINT = ("task=pointmaze-medium", "online.steps=8000")
 SOUTH_EAST = "task.collect.cells=[[4,4],[4,5],[4,6],[5,4],[5,6],[6,5],[6,6]]"
 DATA = {
     "point": POINT,
     "corner": (*POINT, SOUTH_EAST, "task.collect.steps=50000"),
-    "ant": ("task=antmaze-umaze",),
+    "ant": ("task=antmaze-umaze", "preset=cpu_flat"),
 }
 TASKS = {
     "wall": Task("point", ("task.change.close=[[5,6]]", "task.change.open=[[5,5]]"), 5),

@@ -61,12 +61,15 @@ def settings_for(*overrides):
     return settings
 
 
-def make_agent(*overrides, phase="online", seed=0, action_size=2, value_range=(-500.0, 5.0), device=CPU):
+def make_agent(
+    *overrides, phase="online", seed=0, action_size=2, value_range=(-500.0, 5.0), device=CPU, position=(0, 1)
+):
     problem = Problem(
         observation_mean=torch.zeros(3),
         observation_std=torch.ones(3),
         action_size=action_size,
         value_range=value_range,
+        position=position,
     )
     return AgentSpec.of(typed_settings(*SMALL_NETS, *overrides).algo, phase).build(problem, device, seed)
 

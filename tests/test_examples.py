@@ -27,19 +27,34 @@ def test_the_new_algorithm_runs_and_shares_its_pretraining(capsys):
     assert capsys.readouterr().out.count("shared pretraining") == 1
 
 
-def test_the_papers_table_is_one_command():
-    small = ("task=antmaze-umaze", "task.dataset=generated", "task.collect.steps=100", "seed=0")
-    brief = ("task.max_episode_steps=5", "offline.steps=2", "online.steps=2")
+def run_script(name, *overrides, **environment):
+    brief = ("task.dataset=generated", "task.max_episode_steps=5", "offline.steps=2", "online.steps=2")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     result = subprocess.run(
-        [ROOT / "scripts" / "paper_table.sh", *SHORT, *small, *brief],
-        env=os.environ | {"PATH": path},
+        [ROOT / "scripts" / name, *SHORT, *brief, *overrides],
+        env=os.environ | {"PATH": path} | environment,
         capture_output=True,
         text=True,
     )
     assert result.returncode == 0, result.stderr
-    table = result.stdout.partition("The sweep has finished")[2]
+    return result.stdout.rpartition("The sweep has finished")[2]
+
+
+# The data of a few trips to the goal from the cell beside it.
+NEAR_THE_GOAL = ("task=antmaze-umaze", "task.collect.steps=300", "task.collect.starts=[[1,2]]")
+
+
+def test_the_papers_table_is_one_command():
+    table = run_script("paper_table.sh", *NEAR_THE_GOAL, "seed=0", "task.single_goal=true")
+    assert "antmaze-umaze, single goal" in table
     assert all(re.search(rf"\b{algo}\b", table) for algo in ("calql", "cql", "iql", "o2o"))
+
+
+def test_the_antmaze_table_is_one_command():
+    small = ("algo.gait.steps=2", "hydra.launcher.n_jobs=1")
+    table = run_script("antmaze_table.sh", *NEAR_THE_GOAL, *small, SEEDS="0", EPISODES="1")
+    assert all(re.search(rf"\b{algo}\b", table) for algo in ("calql", "cql", "iql", "o2o", "cloning"))
+    assert re.search(r"\| antmaze-umaze \| \d+ \(\d+\) \| 100 \(\d+\) \|", table)
 
 
 def test_the_trust_study_shares_its_pretraining_and_skips_the_results_that_it_has():

@@ -1,12 +1,17 @@
 """The study's stored runs are whole, and the docs print what they hold."""
 
 import zipfile
+from dataclasses import asdict
 
 import pytest
 
 import o2o
+from o2o.nested import flatten
+from o2o.runs.archive import readable
+from o2o.runs.folder import RunFolder
+from o2o.settings.departures import without_copies
 from scripts.trust_study import ARMS, TASKS
-from tests.support import ROOT
+from tests.support import ROOT, typed_settings
 
 ARCHIVE = ROOT / "results" / "trust-study.zip"
 
@@ -26,3 +31,13 @@ def test_the_results_page_has_each_row_under_its_task():
     for section in sections:
         table = page.split(f"**{section.heading}**\n\n")[1].split("\n\n")[0]
         assert table.splitlines()[2:] == [f"| {' | '.join(line)} |" for line in section.lines]
+
+
+@pytest.mark.parametrize("algo", ["o2o", "iql", "disc_golf"])
+def test_the_flat_preset_is_what_earlier_ant_runs_had(algo):
+    stored = flatten(RunFolder(readable(ARCHIVE / "study" / "ant" / f"{algo}-seed0")).settings())
+    today = flatten(
+        without_copies(asdict(typed_settings("task=antmaze-umaze", "preset=cpu_flat", f"algo={algo}")))
+    )
+    keys = [key for key in today if key.startswith(("algo.", "online.", "replay.", "preset.", "eval."))]
+    assert {key: stored[key] for key in keys} == {key: today[key] for key in keys}

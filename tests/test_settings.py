@@ -59,16 +59,19 @@ def test_baselines_get_what_the_cpu_preset_adds(algo):
         settings_for("task=antmaze-umaze", "preset=cpu", f"algo={name}") for name in ("o2o", algo)
     )
     shared = ["critic.hidden", "critic.output_scale", "actor.hidden", "actor.learning_rate", "batch_size"]
+    shared += ["gamma", "gait.steps"]
     shared += [] if algo == "iql" else ["actor.cloning_weight"]  # IQL clones by its own loss
     assert all(flatten(theirs["algo"]["online"])[key] == flatten(ours["algo"])[key] for key in shared)
-    assert theirs["algo"]["standardize_observations"]
+    assert theirs["algo"]["standardize_observations"] and theirs["algo"]["anchor_weight"]
+    assert theirs["replay"]["n_step"] == theirs["offline"]["n_step"] == ours["replay"]["n_step"]
 
 
 @pytest.mark.parametrize(
     ("task", "preset", "expected"),
     [
         ("pointmaze-medium", "cpu", (0.7, 10, 3e-3)),
-        ("antmaze-umaze", "cpu", (0.7, 0.3, 5e-4)),
+        ("antmaze-umaze", "cpu", (0.9, 0.3, 5e-4)),
+        ("antmaze-umaze", "cpu_flat", (0.7, 0.3, 5e-4)),
         ("pointmaze-medium", "paper", (0.9, 10, 3e-4)),
         ("antmaze-umaze", "paper", (0.9, 10, 3e-4)),
     ],

@@ -3,6 +3,9 @@
 defaults:
   - cpu
 
+preset:
+  name: cpu_flat
+
 when:
   robot=ant:
     offline: {steps: 24_000, n_step: 1}

@@ -168,7 +168,7 @@ class Agent(nn.Module, ABC):
     def update_actor(self, batch: Batch) -> Metrics: ...
 
     def with_cloning(self, loss: Tensor, mode: Tensor, batch: Batch) -> tuple[Tensor, Metrics]:
-        """Adds the squared error of the policy's `mode`: from the dataset's actions, and online the anchor's."""
+        """Holds the policy's `mode` to the dataset's actions, and on online rows to the anchor's."""
         metrics = {}
         if weight := self.actor_settings.cloning_weight:
             error = ((mode - batch.action).square().mean(-1) * batch.from_dataset).mean()

@@ -22,6 +22,9 @@ def _2_to_3(settings: Stored) -> None:
 def _3_to_4(settings: Stored) -> None:
     """Version 3 copied every argument into both phases, recorded no origin, and trained on any data."""
     settings["task"]["accept"] = ["columns", "wrappers", "walls", "replay", "resets", "terminals", "rewards"]
+    task, preset = settings["task"], settings["preset"]
+    if preset["name"] == "cpu" and "collect" in task and str(task["env_id"]).startswith("AntMaze"):
+        preset["name"] = "cpu_flat"  # which is where the ant's values of that time are now
     algo, steps = settings["algo"], settings["offline"]["steps"]
     for group in (*algo["offline"].values(), *algo["online"].values()):
         if isinstance(group, dict) and group.get("_target_", "").startswith("o2o.agents.settings."):
