@@ -3,8 +3,10 @@ BIN := .venv/bin
 
 .PHONY: demo test gpu
 
+# A wall has moved since the data was collected, so fine-tuning has something to put right.
 demo: .venv/installed
-	$(BIN)/o2o train
+	$(BIN)/o2o train 'task.change.close=[[2,3]]' 'task.change.open=[[2,1]]' offline.steps=1500 \
+		online.steps=8000 online.envs=8 online.steps_per_update=8 replay.n_step=5
 
 test: .venv/installed
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ from o2o.training.interrupts import Interrupted, handling, interrupt, stopping_w
 from o2o.workers import STOP_SIGNALS
 
 COMMANDS = {
-    "train": ("[-m] [overrides]", "pretrain, then fine-tune; with no overrides, the demo"),
+    "train": ("[-m] [overrides]", "pretrain, then fine-tune; with no overrides, a small point maze"),
     "collect": ("task=... [overrides]", "generate a maze dataset, stored as a Minari dataset"),
     "inspect": ("task=... [overrides]", "describe a dataset and check it against its environment"),
     "eval": ("RUN_DIR [overrides]", "evaluate a run's policy"),

@@ -85,5 +85,5 @@ class SweepNotices(Callback):
 
 def main(arguments: list[str]) -> None:
     notices = f"+hydra.callbacks.notices._target_={__name__}.{SweepNotices.__name__}"
-    purpose = "o2o train: pretrain, then fine-tune. With no overrides, the demo."
+    purpose = "o2o train: pretrain, then fine-tune. With no overrides, a small point maze."
     launch(purpose, Request.parse("train", arguments), _check, _job, [notices], for_sweep_of)
