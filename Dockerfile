@@ -1,10 +1,10 @@
 # For machines with an NVIDIA GPU and the NVIDIA Container Toolkit. PyTorch's wheel brings its own CUDA libraries.
 FROM python:3.11-slim-bookworm
 
-# MuJoCo loads OpenGL when it is imported; EGL needs no display.
+# MuJoCo loads OpenGL when it is imported; EGL needs no display. compile=true needs the compiler.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libegl1 libgl1 \
+    && apt-get install --yes --no-install-recommends libegl1 libgl1 g++ \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /opt/o2o

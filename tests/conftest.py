@@ -14,6 +14,8 @@ def private_folders(tmp_path_factory):
         patch.setenv("O2O_CACHE_DIR", str(home / "cache"))
         patch.setenv("HF_HOME", str(home / "hf"))
         patch.setenv("HF_HUB_OFFLINE", "1")
+        if not torch.cuda.is_available():  # or a GPU that PyTorch can't use would stop every run
+            patch.setenv("CUDA_VISIBLE_DEVICES", "")
         torch.set_num_threads(1)
         yield
 

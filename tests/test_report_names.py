@@ -118,7 +118,8 @@ def test_a_format_1_run_is_named_by_how_it_differs_from_todays_defaults():
 def test_the_arms_of_a_study_keep_short_names_across_budgets(old):
     arms = {"o2o": {}, "o2o beta=0": {"algo.beta": 0}, "cql": CQL, "iql": {"algo.name": "iql"}}
     borrowed = [arm | {"init_from": "gone", "offline.steps": DEFAULT} for arm in arms.values()]
-    tasks = [{"online.steps": 8000}, WEAK | {"online.steps": 8000}, ANT | {"online.steps": DEFAULT}]
+    ant = ANT | {"preset.name": "cpu_flat", "online.steps": DEFAULT}
+    tasks = [{"online.steps": 8000}, WEAK | {"online.steps": 8000}, ant]
     report = report_of(
         *(arm | task for task in tasks for arm in [*borrowed, {"algo.name": "disc_golf"}]), old=old
     )

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -58,12 +59,16 @@ def train(*overrides: str) -> dict[str, Any]:
 
 
 def _job(experiment: "Experiment") -> float:
+    from o2o.training.devices import least_busy_gpu
+
     hydra = HydraConfig.get()
     if hydra.mode != RunMode.MULTIRUN:
         return _run(experiment)["final_score"]
     folder = own_folder(hydra, experiment.composed.set_aside)
     experiment = experiment.placed(folder, Path(hydra.sweep.dir), cores_per_job(hydra.launcher))
-    with labelled_output(hydra.launcher, hydra.job.num):
+    spreads = "n_jobs" in hydra.launcher and experiment.settings.device in ("auto", "cuda")
+    gpu = least_busy_gpu(Path(hydra.sweep.dir)) if spreads else nullcontext()
+    with labelled_output(hydra.launcher, hydra.job.num), gpu:
         return _run(experiment)["final_score"]
 
 

@@ -13,6 +13,7 @@ from o2o.nets.threads import torch_threads
 from o2o.runs.folder import RunFolder
 from o2o.tasks.change import with_change
 from o2o.tasks.instances import why_not_side_by_side
+from o2o.training.devices import unusable_gpu
 from o2o.training.experiment import Experiment
 from o2o.training.footprint import check_run_fits, out_of_memory_in_one_line
 from o2o.training.starting_point import (
@@ -32,6 +33,8 @@ def run(experiment: Experiment) -> dict[str, Any]:
     folder = RunFolder(experiment.run_dir)
     # A run goes on with the data and the device that it started with.
     experiment = on_its_own_device(experiment.accepting(folder.accepted()))
+    if experiment.settings.device != "cpu" and (cause := unusable_gpu()):
+        raise O2OError(cause)  # on the CPU, a run at the published size would last a week
     settings, plain = experiment.settings, experiment.plain_settings()
     with _torch_set_up(experiment):
         folder.check_accepts(plain, experiment.reads)

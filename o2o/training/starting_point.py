@@ -18,8 +18,9 @@ from o2o.runs.folder import RunFolder
 from o2o.runs.origin import Pretraining
 from o2o.tasks.change import without_change
 from o2o.tasks.task import Task
+from o2o.training.devices import describe_hardware, unusable_gpu
 from o2o.training.experiment import Experiment
-from o2o.training.summary import describe_device, library_versions
+from o2o.training.summary import library_versions
 
 
 class Borrowed(NamedTuple):
@@ -58,7 +59,7 @@ def pretraining_key(experiment: Experiment, dataset: Dataset) -> str:
         [experiment.own_pretraining(), settings.eval, settings.log, settings.compile, settings.cuda_graph],
         dataset.task.to_plain(),
         dataset.transitions.fingerprint,
-        describe_device(experiment.device),
+        describe_hardware(experiment.device),
         library_versions(),
         [xxhash.xxh3_64_hexdigest(path.read_bytes()) for path in sorted(files)],
     ]
@@ -96,7 +97,7 @@ def check_same_problem(
 
 def on_its_own_device(experiment: Experiment) -> Experiment:
     """`device=auto` keeps a run that began on the CPU there, since its random streams can't move."""
-    if experiment.settings.device != "auto" or experiment.device.type == "cpu":
+    if experiment.settings.device != "auto" or (experiment.device.type == "cpu" and not unusable_gpu()):
         return experiment
     saved = Checkpoints(experiment.run_dir).newest()
     if saved is None or saved.device != "cpu" or not _is_own(saved, experiment):

@@ -4,10 +4,9 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-import torch
-
 from o2o.data.load import Dataset
 from o2o.runs.metrics import evaluated_evenly, regret
+from o2o.training.devices import describe_device
 from o2o.training.experiment import Experiment
 from o2o.training.journal import Journal
 
@@ -16,12 +15,6 @@ LIBRARIES = ("o2o", "torch", "numpy", "gymnasium", "gymnasium-robotics", "mujoco
 
 def library_versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-
-
-def describe_device(device: torch.device) -> str:
-    if device.type == "cuda":
-        return f"{device} ({torch.cuda.get_device_name(device)})"
-    return f"cpu ({torch.get_num_threads()} thread{'s' * (torch.get_num_threads() > 1)})"
 
 
 def describe_plan(experiment: Experiment) -> str:
