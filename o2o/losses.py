@@ -16,10 +16,9 @@ def td_target(reward: Tensor, terminal: Tensor, next_value: Tensor, gamma: float
 
 def mean_and_std(q: Tensor) -> tuple[Tensor, Tensor]:
     """Mean and sample standard deviation over the members of `q` [E, ...]."""
-    mean = q.mean(0)
-    variance = (q - mean).square().sum(0) / (len(q) - 1)
-    # The floor keeps the root's gradient finite where members agree, and leaves β = 0 nothing to trust.
-    return mean, variance.clamp_min(1e-12).sqrt()
+    std, mean = torch.std_mean(q, 0)
+    # The floor keeps the gradient finite where members agree, and leaves β = 0 nothing to trust.
+    return mean, std.clamp_min(1e-6)
 
 
 def optimistic_value(q: Tensor, value_range: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from o2o.schema import ReplaySettings
+from o2o.transfers import upload
 
 UNWRITTEN = -1  # in place of an episode's number
 
@@ -127,7 +128,7 @@ class Replay:
     ) -> None:
         """`episode` counts the online episodes from 0."""
         row = np.concatenate([observation, action, next_observation, [reward, terminal, -np.inf, 0]])
-        self._rows[self.size] = torch.from_numpy(row.astype(np.float32))
+        self._rows[self.size] = upload(row, self.device)
         self._episodes[self.size].fill_(self._dataset_episodes + episode)
         self.size += 1
 

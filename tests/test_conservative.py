@@ -27,9 +27,9 @@ def test_calql_with_no_floor_is_cql(backward):
 def test_the_floor_covers_the_policy_groups_only():
     agent, batch = make_agent("algo=calql", "algo.sampled_actions=10"), make_batch()
     at_next = agent.sample_actions(batch.next_observation)
-    candidates, floor = agent.candidates(batch, at_next)
-    assert (floor[:10] == -math.inf).all()
-    assert (floor[10:] == batch.return_to_go).all()
+    candidates = agent.candidates(batch, at_next)
+    assert (candidates.floor[:10] == -math.inf).all()
+    assert (candidates.floor[10:] == batch.return_to_go).all()
     assert (candidates.log_density[:10] == -2 * math.log(2)).all()
     assert torch.equal(candidates.actions[20:], at_next.actions)
 
@@ -47,10 +47,10 @@ def test_the_sampled_backward_agrees_with_the_full_one_in_expectation(algo):
         agent.critic.weights[-1].normal_(std=0.02, generator=agent.generator)
     # A floor in the midst of the values, so that it holds for some candidates and not for others.
     batch = batch._replace(return_to_go=agent.critic.values(batch.observation, batch.action).detach().mean(0))
-    candidates, floor = agent.candidates(batch, agent.sample_actions(batch.next_observation))
+    candidates = agent.candidates(batch, agent.sample_actions(batch.next_observation))
 
-    def value_and_gradient(backward, floor=floor):
-        soft_max = backward(batch, candidates, floor)[1]
+    def value_and_gradient(backward, floor=candidates.floor):
+        soft_max = backward(batch, candidates._replace(floor=floor))[1]
         gradients = torch.autograd.grad(soft_max.sum(), list(agent.critic.parameters()))
         return soft_max.detach(), torch.cat([gradient.flatten() for gradient in gradients])
 
@@ -62,7 +62,7 @@ def test_the_sampled_backward_agrees_with_the_full_one_in_expectation(algo):
     torch.testing.assert_close(values[0], value)
     assert error(torch.stack(gradients).mean(0)) < 0.01
     assert error(gradients[0]) > 0.03
-    assert error(value_and_gradient(agent.full_backward, torch.full_like(floor, -math.inf))[1]) > 0.1
+    assert error(value_and_gradient(agent.full_backward, torch.tensor(-math.inf))[1]) > 0.1
 
 
 def test_the_backup_takes_the_minimum_member_and_stops_at_a_terminal():

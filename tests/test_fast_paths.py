@@ -8,6 +8,11 @@ import pytest
 import torch
 
 from o2o.nested import flatten
+from o2o.replay import Replay
+from o2o.schema import RewardTransform
+from o2o.tasks.environment import EnvRecipe
+from o2o.tasks.task import Task, TaskEnv
+from o2o.training.collector import Collector
 from o2o.training.learner import Learner
 from scripts.timing import sizes
 from scripts.timing.contender import Contender
@@ -17,6 +22,7 @@ from tests.support import (
     make_agent,
     make_batch,
     make_replay,
+    make_rows,
     run_command,
     same,
     settings_for,
@@ -108,15 +114,44 @@ def test_bfloat16_layers_still_give_finely_spaced_float32_values(layer_norm):
 
 def test_a_stride_penalises_its_own_rows_and_no_others():
     agent, batch = make_agent("algo=calql", "algo.penalty.stride=4"), make_batch(30)
-    _, floor = agent.candidates(batch, agent.sample_actions(batch.next_observation))
-    assert torch.equal(floor[-1], batch.return_to_go[::4])
+    rows, at_next = agent.penalised_rows(30), agent.sample_actions(batch.next_observation)
+    candidates = agent.candidates(batch, at_next, rows)
+    assert torch.equal(candidates.floor[-1], batch.return_to_go[rows])
+    assert torch.equal(candidates.actions[-1], at_next.actions[-1, rows])
 
+    agent.penalised_rows = lambda size: rows
     batch = batch._replace(return_to_go=torch.full((30,), -torch.inf))
     batch.observation.requires_grad_()
-    q, penalty, _ = agent.values_and_penalty(batch, agent.sample_actions(batch.next_observation))
+    q, penalty, _ = agent.values_and_penalty(batch, at_next)
     torch.testing.assert_close(q[0], agent.critic.values(batch.observation, batch.action))
     (gradient,) = torch.autograd.grad(penalty, batch.observation)
-    assert gradient.any(1).nonzero().flatten().tolist() == list(range(0, 30, 4))
+    assert gradient.any(1).nonzero().flatten().tolist() == sorted(rows.tolist())
+
+
+@pytest.mark.parametrize(("size", "stride", "count"), [(8, 4, 2), (10, 4, 3), (3, 8, 1)])
+def test_every_row_is_as_likely_to_be_penalised_whatever_the_stride_divides(size, stride, count):
+    agent = make_agent("algo=calql", f"algo.penalty.stride={stride}")
+    draws = torch.stack([agent.penalised_rows(size) for _ in range(3000)])
+    assert draws.shape[1] == count and (draws.sort().values.diff() > 0).all()
+    assert (draws.flatten().bincount() / 3000).tolist() == pytest.approx([count / size] * size, abs=0.03)
+
+
+def test_collecting_reads_nothing_back_from_the_device_and_queues_its_writes(monkeypatch):
+    """The meta device holds no values, so any read from it fails."""
+    rows, meta, blocking, to = make_rows(1, action_size=1), torch.device("meta"), [], torch.Tensor.to
+    replay = Replay(dataset=rows, episodes=torch.zeros(1), online_capacity=6, envs=1, device=meta)
+    monkeypatch.setattr(
+        torch.Tensor,
+        "to",
+        lambda *given, non_blocking=False: blocking.append(not non_blocking) or to(*given),
+    )
+    task = Task.probe(EnvRecipe(id="Pendulum-v1", max_episode_steps=3), RewardTransform(scale=1, shift=0))
+    with contextlib.closing(TaskEnv(task)) as env:
+        collector = Collector(envs=[env], replay=replay, gamma=0.9, seed=0)
+        for _ in range(6):
+            collector.store(collector.step())
+    assert collector.take_metrics()["train/episodes"] == 2
+    assert blocking == [False] * (6 + 2)  # each step's row, and each episode's returns
 
 
 def test_zero_beta_skips_the_reference_and_changes_nothing():

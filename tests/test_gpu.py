@@ -57,6 +57,18 @@ def test_a_captured_n_step_target_reaches_rows_added_since():
     assert learner.take_averages()["critic/target"] == 100  # 50 + 0.5 × 100, or 100 alone
 
 
+def test_neither_an_update_nor_a_new_row_waits_for_the_gpu():
+    learner = make_learner("algo.penalty.stride=4", cuda_graph=False)
+    learner.step()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        learner.replay.add(np.zeros(3), np.zeros(2), np.zeros(3), 7.0, False, 0)
+        learner.step()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert learner.replay.newest_of(0, 1).reward.item() == 7
+
+
 def test_each_replay_draws_fresh_noise():
     learner = make_learner(cuda_graph=True, rows=1)
     start, entropies = snapshot(learner.agent), set()
@@ -108,6 +120,7 @@ def test_the_losses_and_gradients_equal_the_cpus(algo, monkeypatch):
     rows, noise, rand, results = make_rows(), torch.Generator(), torch.rand, []
     monkeypatch.setattr(torch, "rand", on_cpu(torch.rand))
     monkeypatch.setattr(torch, "randn", on_cpu(torch.randn))
+    monkeypatch.setattr(torch, "randint", on_cpu(torch.randint))
     monkeypatch.setattr(torch.Tensor, "uniform_", uniform_)
     for agent in agents:
         noise.manual_seed(0)

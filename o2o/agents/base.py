@@ -143,14 +143,18 @@ class Agent(nn.Module, ABC):
         for name in ("critic_loss", "actor_loss"):
             setattr(self, name, torch.compile(getattr(self, name), backend=backend, dynamic=False))
 
+    def as_seen(self, raw: Batch) -> Batch:
+        """As the losses take it."""
+        return raw._replace(
+            observation=self.standardize(raw.observation),
+            action=self.gait.heading(raw) if self.gait else raw.action,
+            next_observation=self.standardize(raw.next_observation),
+        )
+
     def update(self, batches: Sequence[Batch]) -> Metrics:
         """A critic update on each minibatch, then an actor update on the last."""
         for raw in batches:
-            batch = raw._replace(
-                observation=self.standardize(raw.observation),
-                action=self.gait.heading(raw) if self.gait else raw.action,
-                next_observation=self.standardize(raw.next_observation),
-            )
+            batch = self.as_seen(raw)
             metrics = self.update_critic(batch)
             self._move_target()
         return metrics | self.update_actor(batch)

@@ -74,7 +74,7 @@ class SAC(Agent):
             next_values, backup_metrics = self.next_values(batch, at_next.actions)
             if self.backup.entropy:
                 next_values = next_values - self.log_alpha.exp() * at_next.log_density
-            target = batch.reward + batch.discount * next_values.amax(1)
+            target = torch.addcmul(batch.reward, batch.discount, next_values.amax(1))
         q, penalty, penalty_metrics = self.values_and_penalty(batch, at_next)
         squared_error = (q - target.unsqueeze(1)).square().mean(-1)
         metrics = critic_metrics(q[0], target[0], squared_error[0])

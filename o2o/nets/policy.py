@@ -27,7 +27,8 @@ class SquashedGaussian(NamedTuple):
         noise = torch.randn(count, *self.mean.shape, generator=generator, device=self.mean.device)
         unsquashed = torch.addcmul(self.mean, noise, self.log_std.exp())
         # log(1 − tanh²u) = 2(ln 2 + u − softplus 2u), which stays exact where tanh rounds to ±1.
-        varying = 2 * (functional.softplus(2 * unsquashed) - unsquashed) - 0.5 * noise.square() - self.log_std
+        varying = torch.add(-self.log_std, functional.softplus(unsquashed, beta=2), alpha=4)
+        varying = varying.sub(unsquashed, alpha=2).addcmul(noise, noise, value=-0.5)
         constant = self.mean.shape[-1] * (HALF_LOG_TWO_PI + 2 * math.log(2))
         return unsquashed.tanh(), varying.sum(-1) - constant
 

@@ -13,6 +13,7 @@ from o2o.replay import Replay
 from o2o.seeds import derive_seed
 from o2o.tasks.returns import returns_to_go
 from o2o.tasks.task import Step, TaskEnv
+from o2o.transfers import upload
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Collector:
         self.envs, self.replay, self.gamma, self.seed = envs, replay, gamma, seed
         self.task = envs[0].task
         self._episodes = [Episode(number) for number in range(len(envs))]
+        self._rewards: list[list[float]] = [[] for _ in envs]  # as in replay, but no read waits for a GPU
         self._observations = np.stack([self._reset(index) for index in range(len(envs))])
         self._actions = np.zeros((len(envs), self.task.action.size), np.float32)  # of this round
         self._finished: list[list[float]] = []  # success, return and length, since the last metrics line
@@ -43,6 +45,7 @@ class Collector:
         return (self.replay.size - self.replay.dataset_size) % len(self.envs)
 
     def _reset(self, index: int) -> NDArray[np.float32]:
+        self._rewards[index] = []
         return self.envs[index].reset(derive_seed(self.seed, "online episode", self._episodes[index].number))
 
     def _started(self) -> int:
@@ -68,13 +71,14 @@ class Collector:
             self._observations[index], action, step.observation, reward, step.terminal, episode.number
         )
         self._observations[index] = step.observation
+        self._rewards[index].append(reward)
         episode.length += 1
         episode.raw_return += step.raw_reward
         episode.success = bool(step.success) or (episode.success and self.task.score_is == "success")
         if step.episode_over:
+            returns = returns_to_go(np.array(self._rewards[index], np.float32), step.terminal, self.gamma)
             rows = self.replay.newest_of(index, episode.length)
-            returns = returns_to_go(rows.reward.cpu().numpy(), step.terminal, self.gamma)
-            rows.return_to_go.copy_(torch.from_numpy(returns))
+            rows.return_to_go.copy_(upload(returns, self.replay.device))
             self._finished.append([episode.success, episode.raw_return, episode.length])
             self._begin_episode(index)
 
@@ -128,6 +132,7 @@ class Collector:
                 return False
             step = self.envs[index].step(action)
             self._observations[index] = step.observation
+            self._rewards[index].append(reward)
             pays_alike = np.float32(self.task.reward(step.raw_reward)) == reward
             if step.episode_over or not (pays_alike and np.array_equal(step.observation, after)):
                 return False

@@ -12,6 +12,7 @@ from o2o.schema import OnlineSettings
 from o2o.training.collector import Collector
 from o2o.training.learner import Learner
 from o2o.training.stopwatch import Stopwatch
+from o2o.transfers import upload
 
 
 class Phase:
@@ -75,14 +76,14 @@ class OnlinePhase(Phase):
             actions = torch.empty(len(observations), agent.task_problem.action_size, device=agent.device)
             actions.uniform_(-1, 1, generator=agent.generator)
         else:
-            actions = agent.explore(torch.tensor(observations, device=agent.device))
+            actions = agent.explore(upload(observations, agent.device))
         chosen = actions.cpu().numpy()
         if not np.isfinite(chosen).all():
             raise self.diverged(self.learner.first_non_finite() or "the action")
         return chosen
 
     def advance(self) -> None:
-        with self.stopwatch.timing("acting"):
+        with self.stopwatch.timing("acting"):  # on a GPU, reading the action waits for the updates
             self.collector.choose(self._explore)
         # The update comes before the physics, so that a GPU works on it meanwhile.
         since_first = self.step - self.first_update
@@ -90,7 +91,7 @@ class OnlinePhase(Phase):
             super().advance()
         with self.stopwatch.timing("physics"):
             step = self.collector.step()
-        with self.stopwatch.timing("update"):  # on a GPU, this write waits for the update
+        with self.stopwatch.timing("update"):
             self.collector.store(step)
 
     def take_metrics(self) -> dict[str, float]:

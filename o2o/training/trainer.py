@@ -124,10 +124,12 @@ class Trainer:
             agent=agent, replay=self.replay, drawing=drawing, seed=draws, cuda_graph=settings.cuda_graph
         )
 
+    def offline_learner(self) -> Learner:
+        dataset_only = ReplaySettings(mode="mix", offline_ratio=1.0, n_step=self.settings.offline.n_step)
+        return self._learner(self.experiment.offline, dataset_only)
+
     def _pretrain(self, loop: Loop, saved: Checkpoint | None) -> Mapping[str, Tensor]:
-        offline = self.settings.offline
-        dataset_only = ReplaySettings(mode="mix", offline_ratio=1.0, n_step=offline.n_step)
-        learner = self._learner(self.experiment.offline, dataset_only)
+        offline, learner = self.settings.offline, self.offline_learner()
         if saved is None:
             loop.clone_gait(learner, self.stopwatch)
         loop.run(OfflinePhase(learner=learner, steps=offline.steps, stopwatch=self.stopwatch), saved)
