@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from scripts.timing.contender import Contender
 
 MATRIX_SHAPES = {"cpu": ((1024, 256), (2048, 2048)), "cuda": ((8192, 8192),)}
-SHORTCUTS = {"penalty.stride": 4, "sampled_actions": 4}
+EVERY_ROW = {"penalty.stride": 1}
 
 
 def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Callable[[], Contender]]:
@@ -37,16 +37,15 @@ def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Callable[[], Con
     variants: dict[str, dict[str, Any]] = {
         "offline": {"rows": 1_000_000},
         "offline, 10M transitions": {"rows": 10_000_000},
-        "offline, full backward": {"changes": {"penalty.backward": "full"}},
-        "offline, stride 4": {"changes": {"penalty.stride": 4}},
-        "offline, stride 4 and 4 actions": {"changes": SHORTCUTS},
+        "offline, stride 1": {"changes": EVERY_ROW},
+        "offline, stride 1, full backward": {"changes": EVERY_ROW | {"penalty.backward": "full"}},
+        "offline, 4 actions": {"changes": {"sampled_actions": 4}},
         "online": {"online": True},
+        "online, stride 1": {"online": True, "changes": EVERY_ROW},
         "online, check=self": {"online": True, "changes": {"check": "self"}},
-        "online, stride 4 and 4 actions": {"online": True, "changes": SHORTCUTS},
+        "online, 4 actions": {"online": True, "changes": {"sampled_actions": 4}},
     }
-    variants |= {
-        f"offline, {count} critics": {"changes": {"critic.members": count}} for count in (2, 5, 10, 50)
-    }
+    variants |= {f"offline, {count} critics": {"changes": {"critic.members": count}} for count in (2, 10, 50)}
     if device == "cuda":
         half = {"changes": {"critic.precision": "bfloat16"}}
         for phase in ("offline", "online"):
