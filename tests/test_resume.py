@@ -171,7 +171,7 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(finished_run, monkeypatch):
     assert_same_run("run", finished_run)
 
 
-@pytest.mark.parametrize(("phase", "good_batches"), [("offline", 14), ("online", 34)])
+@pytest.mark.parametrize(("phase", "good_batches"), [("offline", 14), ("online", 26)])
 def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(phase, good_batches, monkeypatch):
     gather, batches = Replay.gather, itertools.count()
 

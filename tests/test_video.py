@@ -52,7 +52,7 @@ def test_a_frame_shows_the_tasks_own_walls_with_robot_and_goal_in_their_cells(en
     cells = {"reset_cell": np.array([1, 1]), "goal_cell": np.array([2, 3])}
     env = TaskEnv(idle_policy(env_id, kwargs={"maze_map": BENT}, reset_options=cells).task)
     env.reset(0)
-    frame = MazeView(env.env).draw(0, "")
+    frame = MazeView(env).draw(0, "")
     cell = frame.shape[1] // 5
     near_corners = where(frame, maze_view.WALL)[3 : 4 * cell : cell, 3::cell]
     assert near_corners.tolist() == np.array(BENT, bool).tolist()
