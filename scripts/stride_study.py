@@ -10,7 +10,7 @@ from o2o.report import intervals
 from o2o.report.rows import measured
 
 MARGIN = 0.03  # of regret, fixed before the runs: the paired difference's 95% interval must end below it
-SWEEP = ("hydra/launcher=joblib", "task=pointmaze-medium", "algo.penalty.stride=1,6", "seed=range(20)")
+SWEEP = ("hydra/launcher=joblib", "task=pointmaze-medium", "seed=range(20)", "algo.penalty.stride=1,6")
 
 
 def verdict(runs: Path) -> str:
