@@ -194,3 +194,13 @@ def test_a_report_can_be_read_inside_a_program_that_uses_hydra():
     with hydra.initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
         assert names(o2o.read_report("runs")) == ["o2o"]
         assert hydra.compose("eval").checkpoint == "latest"
+
+
+@pytest.mark.parametrize(
+    ("changes", "start"),
+    [([ANT], "Every policy steers"), ([ANT, {}], "o2o on antmaze-umaze: the policy steers"), ([{}], None)],
+)
+def test_every_table_says_which_policies_steer_a_gait(changes, start):
+    for table in report_of(*changes).tables.values():
+        said = [note.partition(" a cloned gait")[0] for note in table.notes if "a cloned gait" in note]
+        assert said == [start] * bool(start)

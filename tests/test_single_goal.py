@@ -89,6 +89,11 @@ def test_a_run_evaluates_films_and_reports_as_a_task_of_its_own(capsys):
     main(["report", "both"])
     assert "pointmaze-umaze, single goal" in capsys.readouterr().out
     assert "goal" in refusal("train", *TINY, "run_dir=both/single")
+    assert "trained with task.single_goal=true" in refusal("train", *TINY_ONLINE, "init_from=both/single")
+
+
+def test_a_start_at_the_goal_is_refused_as_such():
+    assert "are the same cell, [1, 1]" in refusal("train", *TINY, "task.start=[1,1]")
 
 
 def test_data_that_never_reaches_the_goal_is_refused():

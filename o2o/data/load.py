@@ -33,9 +33,9 @@ def maze_env(settings: TaskSettings) -> EnvRecipe:
     free = free_cells(spec.kwargs["maze_map"])
     options = {"goal_cell": list(check_cell("task.goal", settings.goal, free))}
     if settings.start is not None:
-        options["reset_cell"] = list(
-            check_cell("task.start", settings.start, set(free) - {tuple(settings.goal)})
-        )
+        options["reset_cell"] = list(check_cell("task.start", settings.start, free))
+        if options["reset_cell"] == options["goal_cell"]:
+            raise O2OError(f"task.start and task.goal are the same cell, {options['goal_cell']}.")
     return EnvRecipe(
         id=spec.id,
         max_episode_steps=settings.max_episode_steps or spec.max_episode_steps or 0,

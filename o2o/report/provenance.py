@@ -40,6 +40,18 @@ def borrowed_pretrainings(tasks: Sequence[Task]) -> Iterator[str]:
         yield f"Older runs started from {', '.join(paths)}. Nothing more was recorded of those."
 
 
+def gaits(tasks: Sequence[Task]) -> Iterator[str]:
+    """A preset may bring one, and then no name shows it."""
+    groups = [group for task in tasks for group in task.groups]
+    steering = [group for group in groups if group.settings.get("algo.gait.steps", "0") != "0"]
+    places = dict.fromkeys(
+        f"{g.label} on {task.label}" for task in tasks for g in task.groups if g in steering
+    )
+    if steering:
+        who = "Every policy steers" if steering == groups else f"{'; '.join(places)}: the policy steers"
+        yield f"{who} a cloned gait, so its score is not that of an actor that drives the joints."
+
+
 def derived_values(tasks: Sequence[Task]) -> Iterator[str]:
     """What each `auto` came to."""
     for task in tasks:

@@ -15,6 +15,7 @@ from o2o.report.provenance import (
     borrowed_pretrainings,
     data_problems,
     derived_values,
+    gaits,
     mixed_versions,
     run_records,
 )
@@ -94,6 +95,7 @@ def make_report(dirs: Folders) -> Report:
     warnings: list[str] = []
     tasks = group_runs(find_runs(folders, warnings), warnings)
     notes = [*name_groups(tasks), *name_tasks(tasks), *borrowed_pretrainings(tasks), *derived_values(tasks)]
+    notes += gaits(tasks)
     warnings += [*data_problems(tasks), *mixed_versions(tasks)]
     # These bear on the numbers, so they go wherever a table goes.
     tables = {table.name: table for table in make_tables(tasks, list(dict.fromkeys(notes + warnings)))}

@@ -90,6 +90,8 @@ def check_same_problem(
     """Pretraining never meets the environment, so it serves a maze that has changed as well."""
     tasks = [rescored(checkpoint, dataset).task, dataset.task.to_plain()]
     stored, wanted = map(without_change, tasks) if may_change else tasks
+    if (had_one := bool(stored.get("goal"))) != bool(wanted.get("goal")):
+        raise O2OError(f"{owner} was trained with task.single_goal={str(had_one).lower()}.")
     if difference := first_difference({"task": stored}, {"task": wanted}):
         raise O2OError(f"{owner} was trained with {difference.replace('task.env.', 'task.')}.")
     check_same_data(checkpoint.dataset_fingerprint, dataset, owner)

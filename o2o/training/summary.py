@@ -25,11 +25,12 @@ def describe_plan(experiment: Experiment) -> str:
         pretraining = [f"taken from {experiment.init_from}" if experiment.init_from else "none"]
     if not settings.pretrains and not experiment.init_from:
         fixed, usual = experiment.online.agent_class.without_pretraining, experiment.composed.written["algo"]
-        pretraining += [
-            f"so algo.{name}={value}: {cause}"
+        forced = [
+            f"algo.{name}={value} ({cause})"
             for name, (value, cause) in fixed.items()
             if usual.get(name) != value
         ]
+        pretraining += [f"so {' and '.join(forced)}"] * bool(forced)
         pretraining += [
             f"since {key} is for the algorithms that pretrain" for key in experiment.composed.set_aside[:1]
         ]
