@@ -89,7 +89,8 @@ def test_a_run_evaluates_films_and_reports_as_a_task_of_its_own(capsys):
     main(["report", "both"])
     assert "pointmaze-umaze, single goal" in capsys.readouterr().out
     assert "goal" in refusal("train", *TINY, "run_dir=both/single")
-    assert "trained with task.single_goal=true" in refusal("train", *TINY_ONLINE, "init_from=both/single")
+    online = [word for word in TINY if not word.startswith("offline.")]
+    assert "trained with task.single_goal=true" in refusal("train", *online, "init_from=both/single")
 
 
 def test_a_start_at_the_goal_is_refused_as_such():
