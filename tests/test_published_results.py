@@ -13,7 +13,7 @@ from o2o.settings.departures import without_copies
 from scripts.trust_study import ARMS, TASKS
 from tests.support import ROOT, typed_settings
 
-ARCHIVE = ROOT / "results" / "trust-study.zip"
+ARCHIVE, ANTMAZE = ROOT / "results" / "trust-study.zip", ROOT / "results" / "antmaze.zip"
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -31,6 +31,18 @@ def test_the_results_page_has_each_row_under_its_task():
     for section in sections:
         table = page.split(f"**{section.heading}**\n\n")[1].split("\n\n")[0]
         assert table.splitlines()[2:] == [f"| {' | '.join(line)} |" for line in section.lines]
+
+
+def test_the_results_page_has_every_antmaze_row():
+    page = (ROOT / "docs" / "results.md").read_text()
+    sections = o2o.read_report(ANTMAZE).tables["results"].sections
+    assert sorted(len(section.lines) for section in sections) == [1] * 6 + [5] * 2
+    for section in sections:
+        if section.heading.endswith("single goal"):
+            table = page.split(f"**{section.heading}**\n\n")[1].split("\n\n")[0]
+            assert table.splitlines()[2:] == [f"| {' | '.join(line)} |" for line in section.lines]
+        else:
+            assert f"| {' | '.join([section.heading, *section.lines[0][1:]])} |" in page
 
 
 @pytest.mark.parametrize("algo", ["o2o", "iql", "disc_golf"])
