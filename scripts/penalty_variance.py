@@ -15,7 +15,7 @@ from o2o.training.trainer import Trainer
 
 # At this Polyak rate 2,000 updates make as many backups as 40,000 at the published one.
 TRAINING = ("task=antmaze-umaze", "task.dataset=generated", "offline.steps=2000", "algo.critic.polyak=0.1")
-ESTIMATORS = [("full", 1), *(("sampled", stride) for stride in (1, 2, 4, 6, 8))]
+ESTIMATORS = [("full", 1), *(("sampled", stride) for stride in (1, 2, 4, 8))]
 
 
 def gradients(learner: Learner, count: int) -> torch.Tensor:
