@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from scripts.timing.contender import Contender
 
 MATRIX_SHAPES = {"cpu": ((1024, 256), (2048, 2048)), "cuda": ((8192, 8192),)}
-EVERY_ROW = {"penalty.stride": 1}
+STRIDE = {"penalty.stride": 6}
 
 
 def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Callable[[], Contender]]:
@@ -35,17 +35,18 @@ def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Callable[[], Con
         )
     others["plain PyTorch loop"] = partial(Contender, "plain", device)
     variants: dict[str, dict[str, Any]] = {
-        "offline": {"rows": 1_000_000},
-        "offline, 10M transitions": {"rows": 10_000_000},
-        "offline, stride 1": {"changes": EVERY_ROW},
-        "offline, stride 1, full backward": {"changes": EVERY_ROW | {"penalty.backward": "full"}},
-        "offline, 4 actions": {"changes": {"sampled_actions": 4}},
+        "offline": {},
+        "offline, full backward": {"changes": {"penalty.backward": "full"}},
         "online": {"online": True},
-        "online, stride 1": {"online": True, "changes": EVERY_ROW},
-        "online, check=self": {"online": True, "changes": {"check": "self"}},
-        "online, 4 actions": {"online": True, "changes": {"sampled_actions": 4}},
+        "offline, stride 6": {"rows": 1_000_000, "changes": STRIDE},
+        "offline, stride 6, 10M transitions": {"rows": 10_000_000, "changes": STRIDE},
+        "offline, stride 6, 4 actions": {"changes": STRIDE | {"sampled_actions": 4}},
+        "online, stride 6": {"online": True, "changes": STRIDE},
+        "online, stride 6, check=self": {"online": True, "changes": STRIDE | {"check": "self"}},
+        "online, stride 6, 4 actions": {"online": True, "changes": STRIDE | {"sampled_actions": 4}},
     }
-    variants |= {f"offline, {count} critics": {"changes": {"critic.members": count}} for count in (2, 10, 50)}
+    for count in (2, 10, 50):
+        variants[f"offline, stride 6, {count} critics"] = {"changes": STRIDE | {"critic.members": count}}
     if device == "cuda":
         half = {"changes": {"critic.precision": "bfloat16"}}
         for phase in ("offline", "online"):

@@ -1,4 +1,4 @@
-"""Whether the penalty's default stride learns as well as penalising every row. Run it again to resume."""
+"""Whether a stride of 6 in the penalty learns as well as penalising every row. Run it again to resume."""
 
 import argparse
 import subprocess
@@ -10,7 +10,8 @@ from o2o.report import intervals
 from o2o.report.rows import measured
 
 MARGIN = 0.03  # of regret, fixed before the runs: the paired difference's 95% interval must end below it
-SWEEP = ("hydra/launcher=joblib", "task=pointmaze-medium", "seed=range(20)", "algo.penalty.stride=1,6")
+TASK = ("task=pointmaze-medium", "online.steps=8000", "online.steps_per_update=2")
+SWEEP = ("hydra/launcher=joblib", *TASK, "seed=range(20)", "algo.penalty.stride=1,6")
 
 
 def verdict(runs: Path) -> str:

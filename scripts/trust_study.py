@@ -28,7 +28,7 @@ class Arm(NamedTuple):
 
 
 COMMON = ("task.dataset=generated", "log.every=1000", "workers=1", "report=false")
-POINT = ("task=pointmaze-medium", "online.steps_per_update=1", "algo.penalty.stride=1")
+POINT = ("task=pointmaze-medium", "online.steps=8000")
 SOUTH_EAST = "task.collect.cells=[[4,4],[4,5],[4,6],[5,4],[5,6],[6,5],[6,6]]"
 DATA = {
     "point": POINT,

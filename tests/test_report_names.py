@@ -138,7 +138,7 @@ def test_an_algorithms_own_budget_splits_nothing():
     paper = {"preset.name": "paper", "online.steps": DEFAULT} | ANT
     tasks = [paper, {"online.steps": DEFAULT}]
     report = report_of(*(task | {"algo.name": name} for task in tasks for name in ("cql", "rlpd")))
-    assert names(report, "iqm") == ["cql", "rlpd (online.steps=300000/8000)"]
+    assert names(report, "iqm") == ["cql", "rlpd (online.steps=300000/4000)"]
 
 
 def test_the_paired_table_says_where_budgets_differ():

@@ -173,14 +173,14 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(finished_run, monkeypatch):
 
 @pytest.mark.parametrize(("phase", "good_batches"), [("offline", 14), ("online", 34)])
 def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(phase, good_batches, monkeypatch):
-    gather, batches, settings = Replay.gather, itertools.count(), (*TINY, "online.steps_per_update=1")
+    gather, batches = Replay.gather, itertools.count()
 
     def poisoned(*arguments):
         batch = gather(*arguments)
         return batch if next(batches) < good_batches else batch._replace(reward=batch.reward * torch.nan)
 
     monkeypatch.setattr(Replay, "gather", poisoned)
-    message = refusal("train", *settings, "run_dir=run")
+    message = refusal("train", *TINY, "run_dir=run")
     assert f"diverged by {phase} step 16: critic/td_loss is not finite" in message
     kept = Checkpoints(Path("run")).newest()
     assert (kept.phase, kept.step) == (phase, 10)
@@ -189,7 +189,7 @@ def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(phase, good
     assert "0 +1 diverged" in str(o2o.read_report("run"))
 
     monkeypatch.setattr(Replay, "gather", gather)
-    o2o.train(*settings, "online.steps=12", "run_dir=run")
+    o2o.train(*TINY, "online.steps=12", "run_dir=run")
     assert not RunFolder(Path("run")).has_diverged()
 
 

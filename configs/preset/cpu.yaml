@@ -33,8 +33,6 @@ algo:
 
 when:
   robot=point:
-    online: {steps: 8_000, steps_per_update: 2}
-    algo.penalty.stride: 6
     algo.actor.cloning_weight: 30.0  # without it the policy drives into corners, on mazes larger than the U
 
   # A small critic doesn't find a gait in minutes, so that is cloned, and the algorithm steers it.

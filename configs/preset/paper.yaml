@@ -1,5 +1,1 @@
-# @package _global_
-# The published settings are the values in train.yaml, robot/ and recipe/.
-algo:
-  penalty:
-    stride: 6  # the same loss in expectation, for less than half the arithmetic
+# The published settings, which are the values in train.yaml, robot/ and recipe/.
