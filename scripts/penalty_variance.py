@@ -31,11 +31,10 @@ def gradients(learner: Learner, count: int) -> torch.Tensor:
 def table(learner: Learner, count: int) -> str:
     agent = learner.agent
     assert isinstance(agent, CQL)
-    own, variances = agent.penalty, {}
+    variances = {}
     for backward, stride in ESTIMATORS:
-        agent.penalty = replace(own, backward=backward, stride=stride)  # type: ignore[arg-type]
+        agent.penalty = replace(agent.penalty, backward=backward, stride=stride)  # type: ignore[arg-type]
         variances[backward, stride] = gradients(learner, count).var(0).sum().item()
-    agent.penalty = own
     published = variances[ESTIMATORS[0]]
     lines = [f"| {how} | {stride} | {each / published:.2f} |" for (how, stride), each in variances.items()]
     return "\n".join(["| backward | stride | variance |", "|---|---:|---:|", *lines])

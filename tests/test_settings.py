@@ -160,6 +160,7 @@ def test_auto_takes_cuda_where_there_is_one(monkeypatch, available):
         ("train task=antmaze-umaze task.collect.noise=0.9", "Add task.dataset=generated"),
         ("train task=custom task.dataset=x.hdf5 task.env_id=./own:Env-v0", "Can't import"),
         ("train device=cpu cuda_graph=true", "needs a CUDA device"),
+        ("train algo.penalty.stride=1000", "penalty.stride must be at most 64"),
         ("train ~seed", "can't be removed"),
         ("train algo.online.gamma=0.9", "algo.gamma"),
         ("train replay.offline_ratio=1.5", "replay.offline_ratio must be at most 1"),

@@ -60,7 +60,7 @@ def test_a_setting_that_a_stored_run_lacks_needs_no_migration(finished_run):
     shutil.copytree(finished_run, "run")
     config = Path("run/config.yaml")
     stored = yaml.safe_load(config.read_text())
-    del stored["online"]["envs"], stored["algo"]["critic"]["precision"]
+    del stored["online"]["steps_per_update"], stored["algo"]["critic"]["precision"]
     config.write_text(yaml.safe_dump(stored))
     assert RunFolder(Path("run")).settings() == RunFolder(finished_run).settings()
-    assert "envs=1, not 2" in refusal("train", *TINY, "online.envs=2", "run_dir=run")
+    assert "steps_per_update=1, not 2" in refusal("train", *TINY, "online.steps_per_update=2", "run_dir=run")

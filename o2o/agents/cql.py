@@ -12,6 +12,7 @@ from o2o.agents.base import Metrics
 from o2o.agents.optimizer import Adam
 from o2o.agents.sac import SAC, Sampled
 from o2o.agents.settings import PenaltySettings
+from o2o.errors import check_count
 from o2o.replay import Batch
 
 INITIAL_LOG_DUAL = 1.0
@@ -34,6 +35,7 @@ def _only(rows: Tensor | None, tensor: Tensor, axis: int = 0) -> Tensor:
 class CQL(SAC):
     def __init__(self, *, penalty: PenaltySettings, **settings: Any) -> None:
         super().__init__(**settings)
+        check_count("algo.penalty.stride", penalty.stride, at_most=max(1, self.batch_size // 2))
         self.penalty = penalty
         self.log_dual = nn.Parameter(torch.tensor(INITIAL_LOG_DUAL, device=self.device))
         self.dual_optimizer = Adam([self.log_dual], penalty.dual_learning_rate)
