@@ -66,11 +66,12 @@ algo:
   backup:
     members: null  # the minimum is over this many, drawn at random; null: all
     entropy: false  # whether the target has SAC's entropy term
+    stride: 1  # all the next actions are scored on one row of the batch in this many
   critic:
     members: 5
     hidden: [256, 256, 256, 256, 256]
     layer_norm: false
-    precision: float32  # or bfloat16, between the hidden layers only
+    precision: float32  # or tf32 (float32 on a CPU) or bfloat16, between the hidden layers only
     output_scale: null  # a share of the range of returns; null: the raw output
     learning_rate: 3.0e-4
     polyak: 0.005

@@ -43,6 +43,9 @@ class Batch(NamedTuple):
         """The discount as `losses.td_target` takes it. It is a flag only in an entry of one step."""
         return 1 - self.discount / (self.gamma or 1)
 
+    def only(self, rows: Tensor) -> "Batch":
+        return Batch._make(part.index_select(0, rows) if isinstance(part, Tensor) else part for part in self)
+
 
 class Replay:
     """The dataset's rows, then room for every online step. Nothing is ever overwritten.

@@ -1,4 +1,4 @@
-"""Whether a stride of 6 in the penalty learns as well as penalising every row. Run it again to resume."""
+"""Whether a stride of 4, in penalty and backup, learns as well as the full update. Run it again to resume."""
 
 import argparse
 import subprocess
@@ -11,7 +11,8 @@ from o2o.report.rows import measured
 
 MARGIN = 0.03  # of regret, fixed before the runs: the paired difference's 95% interval must end below it
 TASK = ("task=pointmaze-medium", "online.steps=8000", "online.steps_per_update=2")
-SWEEP = ("hydra/launcher=joblib", *TASK, "seed=range(20)", "algo.penalty.stride=1,6")
+STRIDES = ("algo.penalty.stride=1,4", "algo.backup.stride=${algo.penalty.stride}")
+SWEEP = ("hydra/launcher=joblib", *TASK, "seed=range(20)", *STRIDES)
 
 
 def verdict(runs: Path) -> str:

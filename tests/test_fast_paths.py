@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+from o2o.agents.sac import Sampled
 from o2o.nested import flatten
 from o2o.replay import Replay
 from o2o.schema import RewardTransform
@@ -25,6 +26,7 @@ from tests.support import (
     make_rows,
     run_command,
     same,
+    set_constant,
     settings_for,
     snapshot,
 )
@@ -134,6 +136,42 @@ def test_every_row_is_as_likely_to_be_penalised_whatever_the_stride_divides(size
     draws = torch.stack([agent.penalised_rows(size) for _ in range(3000)])
     assert draws.shape[1] == count and (draws.sort().values.diff() > 0).all()
     assert (draws.flatten().bincount() / 3000).tolist() == pytest.approx([count / size] * size, abs=0.03)
+
+
+def test_a_strided_backup_adds_the_best_actions_gain_for_the_rows_that_it_skips():
+    agent, batch = make_agent("algo=calql", "algo.backup.stride=2"), make_batch(4, gamma=0.5)
+    agent.next_values = lambda batch, actions: (actions[None, :, :, 0], {})
+    agent.strided_rows = lambda size, stride: torch.tensor([1, 3])
+    values = torch.tensor([[2.0, 2, 4, 8], [6, 8, 10, 0]])
+    targets, _ = agent.targets(batch, Sampled(values.unsqueeze(-1), torch.zeros(2, 4)))
+    assert targets.unbiased.tolist() == [[-5 + 1, -5 + (2 + 2 * 6) / 2, -5 + 2, -5 + 4]]
+    assert targets.exact.tolist() == [[-5 + 4, -5 + 4]]
+
+
+@pytest.mark.parametrize("algo", ["calql", "o2o", "disc_golf"])
+def test_a_strided_backup_keeps_every_rows_target_in_expectation(algo):
+    full, strided = (make_agent(f"algo={algo}", f"algo.backup.stride={stride}") for stride in (1, 4))
+    batch = make_batch(10)
+    at_next = full.sample_actions(batch.next_observation)
+    exact, draws = full.targets(batch, at_next)[0].exact.double(), []
+    for start in range(10):
+        strided.strided_rows = lambda size, stride, start=start: (
+            (start + torch.arange(0, size, stride)) % size
+        )
+        draws.append(strided.targets(batch, at_next)[0].unbiased.double())
+    torch.testing.assert_close(torch.stack(draws).mean(0), exact, rtol=0, atol=1e-4)
+    assert (draws[0] - exact).abs().max() > 1e-2
+
+
+def test_the_logged_error_has_none_of_a_strided_backups_noise():
+    agent = make_agent("algo=calql", "algo.backup.stride=4", "algo.sampled_actions=2")
+    set_constant(agent.critic, [0.0] * 5)
+    agent.next_values = lambda batch, actions: (
+        torch.arange(len(actions)).view(1, -1, 1) + 0 * batch.reward,
+        {},
+    )
+    metrics = agent.critic_loss(make_batch(gamma=1.0))[1]
+    assert (metrics["critic/target"], metrics["critic/td_loss"]) == (-4, 16)
 
 
 def test_collecting_reads_nothing_back_from_the_device_and_queues_its_writes(monkeypatch):

@@ -33,7 +33,7 @@ def make_learner(*overrides, cuda_graph, rows=64, mode="append"):
     return Learner(agent=agent, replay=replay, drawing=drawing(mode), seed=0, cuda_graph=cuda_graph)
 
 
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize("precision", ["float32", "tf32", "bfloat16"])
 @pytest.mark.parametrize("algo", ALGORITHMS)
 def test_the_graph_equals_eager_updates(algo, precision):
     settings = (f"algo={algo}", f"algo.critic.precision={precision}", "algo.critic_updates=2")

@@ -118,7 +118,7 @@ class Agent(nn.Module, ABC):
             hidden=settings.hidden,
             layer_norm=settings.layer_norm,
             generator=self._initializer,
-            hidden_dtype=getattr(torch, settings.precision),
+            precision=settings.precision,
             outputs=outputs,
             output_scale=scale,
             output_shift=shift,

@@ -10,9 +10,8 @@ from torch import Tensor, nn
 from o2o import losses
 from o2o.agents.base import Metrics
 from o2o.agents.optimizer import Adam
-from o2o.agents.sac import SAC, Sampled
+from o2o.agents.sac import SAC, Sampled, only
 from o2o.agents.settings import PenaltySettings
-from o2o.errors import check_count
 from o2o.replay import Batch
 
 INITIAL_LOG_DUAL = 1.0
@@ -28,14 +27,10 @@ class Candidates(NamedTuple):
     floor: Tensor  # [3N, b]
 
 
-def _only(rows: Tensor | None, tensor: Tensor, axis: int = 0) -> Tensor:
-    return tensor if rows is None else tensor.index_select(axis, rows)
-
-
 class CQL(SAC):
     def __init__(self, *, penalty: PenaltySettings, **settings: Any) -> None:
         super().__init__(**settings)
-        check_count("algo.penalty.stride", penalty.stride, at_most=max(1, self.batch_size // 2))
+        self.check_stride("algo.penalty.stride", penalty.stride)
         self.penalty = penalty
         self.log_dual = nn.Parameter(torch.tensor(INITIAL_LOG_DUAL, device=self.device))
         self.dual_optimizer = Adam([self.log_dual], penalty.dual_learning_rate)
@@ -45,25 +40,19 @@ class CQL(SAC):
         return torch.full_like(batch.reward, -math.inf)
 
     def penalised_rows(self, size: int) -> Tensor | None:
-        """None is all. The dataset's rows come first, so evenly spaced ones keep the batch's mix.
-
-        The random start gives every row the same chance, whatever the stride divides.
-        """
-        if self.penalty.stride == 1:
-            return None
-        start = torch.randint(size, (1,), generator=self.generator, device=self.device)
-        return (start + torch.arange(0, size, self.penalty.stride, device=self.device)) % size
+        """None is all."""
+        return None if self.penalty.stride == 1 else self.strided_rows(size, self.penalty.stride)
 
     def candidates(self, batch: Batch, at_next: Sampled, rows: Tensor | None = None) -> Candidates:
-        observation = _only(rows, batch.observation)
+        observation = only(rows, batch.observation)
         here = self.sample_actions(observation)
         uniform = torch.empty_like(here.actions).uniform_(-1, 1, generator=self.generator)
         uniform_density = torch.full_like(here.log_density, -self.problem.action_size * math.log(2))
-        floor = _only(rows, self.policy_floor(batch)).expand_as(here.log_density)
+        floor = only(rows, self.policy_floor(batch)).expand_as(here.log_density)
         return Candidates(
             observation,
-            torch.cat([uniform, here.actions, _only(rows, at_next.actions, 1)]),
-            torch.cat([uniform_density, here.log_density, _only(rows, at_next.log_density, 1)]),
+            torch.cat([uniform, here.actions, only(rows, at_next.actions, 1)]),
+            torch.cat([uniform_density, here.log_density, only(rows, at_next.log_density, 1)]),
             torch.cat([torch.full_like(floor, -math.inf), floor, floor]),
         )
 
@@ -106,7 +95,7 @@ class CQL(SAC):
         backward = self.sampled_backward if self.penalty.backward == "sampled" else self.full_backward
         rows = self.penalised_rows(len(batch.action))
         q, soft_max = backward(batch, self.candidates(batch, at_next, rows))
-        gap = losses.conservative_gap(soft_max, _only(rows, q, -1), self.penalty.lowest_gap)
+        gap = losses.conservative_gap(soft_max, only(rows, q, -1), self.penalty.lowest_gap)
         metrics = {"penalty/gap": gap.detach().mean()}
         if self.penalty.target_gap is None:
             return q, self.penalty.weight * gap.sum(), metrics

@@ -21,6 +21,16 @@ class Sampled(NamedTuple):
     log_density: Tensor
 
 
+class Targets(NamedTuple):
+    unbiased: Tensor  # [H, B]
+    exact: Tensor  # [H, b]
+    rows: Tensor | None  # which b those are; None is all
+
+
+def only(rows: Tensor | None, tensor: Tensor, axis: int = 0) -> Tensor:
+    return tensor if rows is None else tensor.index_select(axis, rows)
+
+
 class SAC(Agent):
     settings_taken_over = ("entropy.initial_weight",)
 
@@ -36,10 +46,22 @@ class SAC(Agent):
         super().__init__(**settings)
         if backup.members is not None:
             check_count("algo.backup.members", backup.members, at_most=self.critic.members)
+        self.check_stride("algo.backup.stride", backup.stride)
         self.backup, self.sampled_actions, self.actor_objective = backup, sampled_actions, actor_objective
         self.target_entropy = entropy.target_per_dimension * self.problem.action_size
         self.log_alpha = nn.Parameter(torch.tensor(math.log(entropy.initial_weight), device=self.device))
         self.alpha_optimizer = Adam([self.log_alpha], entropy.learning_rate)
+
+    def check_stride(self, name: str, stride: int) -> None:
+        check_count(name, stride, at_most=max(1, self.batch_size // 2))
+
+    def strided_rows(self, size: int, stride: int) -> Tensor:
+        """The dataset's rows come first, so evenly spaced ones keep the batch's mix.
+
+        The random start gives every row the same chance, whatever the stride divides.
+        """
+        start = torch.randint(size, (1,), generator=self.generator, device=self.device)
+        return (start + torch.arange(0, size, stride, device=self.device)) % size
 
     @torch.no_grad()
     def sample_actions(self, observation: Tensor) -> Sampled:
@@ -68,16 +90,39 @@ class SAC(Agent):
         """Q [H, E, B] at the batch's actions, and a term to add to the critic's loss."""
         return self.critic(batch.observation, batch.action.unsqueeze(0))[:, :, 0], 0.0, {}
 
+    def _soft_next_values(self, batch: Batch, at_next: Sampled) -> tuple[Tensor, Metrics]:
+        values, metrics = self.next_values(batch, at_next.actions)
+        return values - self.log_alpha.exp() * at_next.log_density if self.backup.entropy else values, metrics
+
+    @torch.no_grad()
+    def targets(self, batch: Batch, at_next: Sampled) -> tuple[Targets, Metrics]:
+        """With a stride, each row bootstraps from its first action. A few add what the best one gains.
+
+        They add it for the rows that were skipped as well, so every row's target keeps its expectation.
+        """
+        if self.backup.stride == 1 or self.sampled_actions == 1:
+            values, metrics = self._soft_next_values(batch, at_next)
+            exact = torch.addcmul(batch.reward, batch.discount, values.amax(1))
+            return Targets(exact, exact, None), metrics
+        size = len(batch.reward)
+        rows = self.strided_rows(size, self.backup.stride)
+        few = batch.only(rows)
+        first = self._soft_next_values(batch, Sampled(*(part[:1] for part in at_next)))[0][:, 0]
+        values, metrics = self._soft_next_values(few, Sampled(*(only(rows, part, 1) for part in at_next)))
+        best = values.amax(1)
+        estimate = first.index_add(1, rows, best - values[:, 0], alpha=size / len(rows))
+        unbiased = torch.addcmul(batch.reward, batch.discount, estimate)
+        return Targets(unbiased, torch.addcmul(few.reward, few.discount, best), rows), metrics
+
     def critic_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         at_next = self.sample_actions(batch.next_observation)
-        with torch.no_grad():
-            next_values, backup_metrics = self.next_values(batch, at_next.actions)
-            if self.backup.entropy:
-                next_values = next_values - self.log_alpha.exp() * at_next.log_density
-            target = torch.addcmul(batch.reward, batch.discount, next_values.amax(1))
+        (target, exact, rows), backup_metrics = self.targets(batch, at_next)
         q, penalty, penalty_metrics = self.values_and_penalty(batch, at_next)
         squared_error = (q - target.unsqueeze(1)).square().mean(-1)
-        metrics = critic_metrics(q[0], target[0], squared_error[0])
+        # What is logged has none of the stride's noise in it.
+        seen = only(rows, q[0].detach(), 1)
+        error = squared_error[0] if rows is None else (seen - exact[0]).square().mean(-1)
+        metrics = critic_metrics(seen, exact[0], error)
         return squared_error.sum() + penalty, metrics | backup_metrics | penalty_metrics
 
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:

@@ -43,7 +43,7 @@ class CriticSettings(Section):
     members: Annotated[Whole, Field(ge=2)]
     hidden: Widths
     layer_norm: Flag
-    precision: Literal["float32", "bfloat16"]
+    precision: Literal["float32", "tf32", "bfloat16"]
     output_scale: Positive | None
     learning_rate: Positive
     polyak: Annotated[Positive, Field(le=1)]
@@ -77,6 +77,7 @@ class EntropySettings(Section):
 class BackupSettings(Section):
     members: Count | None
     entropy: Flag
+    stride: Count
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from o2o.nets.layers import orthogonal_weights, register
+from o2o.nets.tf32 import tf32_product
 
 # On the CPU, activations larger than this many floats leave the cache, and one big pass loses to many small.
 CPU_BLOCK_FLOATS = 1 << 18
@@ -26,14 +27,14 @@ class Ensemble(nn.Module):
         hidden: Sequence[int],
         layer_norm: bool,
         generator: torch.Generator,
-        hidden_dtype: torch.dtype = torch.float32,
+        precision: str = "float32",
         outputs: int = 1,
         output_scale: float = 1.0,
         output_shift: float = 0.0,
     ) -> None:
         super().__init__()
         self.members, self.outputs = members, outputs
-        self._widest, self._hidden_dtype = max(hidden), hidden_dtype
+        self._widest, self._precision = max(hidden), precision
         sizes = [observation_size + action_size, *hidden, 1]
         drawn = [orthogonal_weights(sizes, generator) for _ in range(members)]
         weights = [torch.stack(layer) for layer in zip(*drawn, strict=True)]
@@ -48,14 +49,14 @@ class Ensemble(nn.Module):
     def forward(self, observation: Tensor, actions: Tensor) -> Tensor:
         """One batched pass. `actions` is [N, B, A], or [E, N, B, A] to give each member its own."""
         inputs = _join(observation, actions).expand(self.members, -1, -1)
-        return self._as_values(_run(inputs, *self._layers()), len(observation))
+        return self._as_values(self._run(inputs, *self._layers()), len(observation))
 
     @torch.no_grad()
     def score_members(self, members: Tensor, observation: Tensor, actions: Tensor) -> Tensor:
         """`score`, at the cost of only the members with these indices."""
         layers = [[tensor.index_select(0, members) for tensor in group] for group in self._layers()]
         inputs = _join(observation, actions).expand(len(members), -1, -1)
-        return self._as_values(_run(inputs, *layers), len(observation))
+        return self._as_values(self._run(inputs, *layers), len(observation))
 
     def values(self, observation: Tensor, action: Tensor) -> Tensor:
         """The first output for one action [B, A] per state, as [E, B]."""
@@ -75,18 +76,42 @@ class Ensemble(nn.Module):
         layers, outputs = [[tensor.unbind() for tensor in group] for group in self._layers()], []
         for member in range(self.members):
             own = [[tensor[member] for tensor in group] for group in layers]
-            outputs.append(torch.cat([_run(block, *own) for block in blocks], -1))
+            outputs.append(torch.cat([self._run(block, *own) for block in blocks], -1))
         return self._as_values(torch.stack(outputs), len(observation))
 
     def _layers(self) -> Sequence[Sequence[Tensor]]:
         weights, biases = self.weights, self.biases
-        if self._hidden_dtype != torch.float32:
+        if self._precision == "bfloat16":
             # Not the first or last layer: bfloat16 would blur positions, and values near 300 are 2 apart.
             weights, biases = (
-                (group[0], *(tensor.to(self._hidden_dtype) for tensor in group[1:-1]), group[-1])
+                (group[0], *(tensor.bfloat16() for tensor in group[1:-1]), group[-1])
                 for group in (weights, biases)
             )
         return weights, biases, self.norm_gains, self.norm_biases
+
+    def _run(
+        self,
+        x: Tensor,
+        weights: Sequence[Tensor],
+        biases: Sequence[Tensor],
+        gains: Sequence[Tensor],
+        norm_biases: Sequence[Tensor],
+    ) -> Tensor:
+        """All members from [E, rows, inputs] to [E, H, rows], or one from [rows, inputs] to [H, rows]."""
+        affine = torch.baddbmm if x.dim() == 3 else torch.addmm
+        for index in range(len(weights) - 1):
+            if index and x.is_cuda and self._precision == "tf32":
+                x = tf32_product(x, weights[index]).add_(biases[index])
+            else:
+                x = affine(biases[index], x.to(weights[index].dtype), weights[index])
+            if gains:
+                x = torch.addcmul(norm_biases[index], functional.layer_norm(x, x.shape[-1:]), gains[index])
+            x = x.relu_()
+        # Transposed, because BLAS is several times slower at a product with only one or two columns.
+        last = weights[-1].mT.contiguous()
+        if x.requires_grad:  # but a transposed gradient would cost the last ReLU more than that saves
+            return affine(biases[-1], x.float(), last.mT).mT
+        return affine(biases[-1].mT, last, x.float().mT)
 
     def _as_values(self, raw: Tensor, states: int) -> Tensor:
         scale, shift = self.output_affine
@@ -95,24 +120,3 @@ class Ensemble(nn.Module):
 
 def _join(observation: Tensor, actions: Tensor) -> Tensor:
     return torch.cat([observation.expand(*actions.shape[:-1], -1), actions], -1).flatten(-3, -2)
-
-
-def _run(
-    x: Tensor,
-    weights: Sequence[Tensor],
-    biases: Sequence[Tensor],
-    norm_gains: Sequence[Tensor],
-    norm_biases: Sequence[Tensor],
-) -> Tensor:
-    """All members from [E, rows, inputs] to [E, H, rows], or one from [rows, inputs] to [H, rows]."""
-    affine = torch.baddbmm if x.dim() == 3 else torch.addmm
-    for index in range(len(weights) - 1):
-        x = affine(biases[index], x.to(weights[index].dtype), weights[index])
-        if norm_gains:
-            x = torch.addcmul(norm_biases[index], functional.layer_norm(x, x.shape[-1:]), norm_gains[index])
-        x = x.relu_()
-    # Transposed, because BLAS is several times slower at a product with only one or two columns.
-    last = weights[-1].mT.contiguous()
-    if x.requires_grad:  # but a transposed gradient would cost the last ReLU more than that saves
-        return affine(biases[-1], x.float(), last.mT).mT
-    return affine(biases[-1].mT, last, x.float().mT)
