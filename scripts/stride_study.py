@@ -5,24 +5,33 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+from scipy import stats
+
 import o2o
-from o2o.report import intervals
 from o2o.report.rows import measured
 
-MARGIN = 0.03  # of regret, fixed before the runs: the paired difference's 95% interval must end below it
+MARGIN = 0.03  # of regret, fixed before the runs: the paired difference's interval must end below it
+# The seeds were looked at twice, after 20 and after 40. Pocock's level keeps the two together at 95%.
+LEVELS = {20: 0.95, 40: 0.9706}
 TASK = ("task=pointmaze-medium", "online.steps=8000", "online.steps_per_update=2")
 STRIDES = ("algo.penalty.stride=1,4", "algo.backup.stride=${algo.penalty.stride}")
-SWEEP = ("hydra/launcher=joblib", *TASK, "seed=range(20)", *STRIDES)
+SWEEP = ("hydra/launcher=joblib", *TASK, f"seed=range({max(LEVELS)})", *STRIDES)
 
 
-def verdict(runs: Path) -> str:
+def verdicts(runs: Path) -> list[str]:
     (task,) = o2o.read_report(runs).tasks
     groups = sorted(task.groups, key=lambda group: int(group.value("algo.penalty.stride")))
-    every_row, strided = (measured(group.runs, "regret") for group in groups)
-    difference = intervals.mean_difference(strided, every_row)
-    half_width = difference.half_width or 0
-    side = "below" if difference.value + half_width < MARGIN else "not below"
-    return f"The stride changes the regret by {difference.value:+.3f} ± {half_width:.3f}, {side} the margin"
+    every_row, strided = (np.array(measured(group.runs, "regret")) for group in groups)
+    lines = []
+    for seeds, level in LEVELS.items():
+        differences = (strided - every_row)[:seeds]
+        low, high = stats.ttest_1samp(differences, 0).confidence_interval(level)
+        side = "below" if high < MARGIN else "not below"
+        lines.append(
+            f"| {seeds} | {differences.mean():+.4f} | {low:+.4f} to {high:+.4f} ({level:.0%}) | {side} |"
+        )
+    return lines
 
 
 def main() -> None:
@@ -33,7 +42,8 @@ def main() -> None:
     command = [sys.executable, "-m", "o2o", "train", "-m", *SWEEP, f"run_dir={options.work}"]
     if code := subprocess.call([*command, *options.overrides]):
         sys.exit(code)
-    print(f"{o2o.read_report(options.work)}\n\n{verdict(options.work)} of {MARGIN}.")
+    heading = f"| seeds | change in regret | interval | against {MARGIN} |\n|---|---:|---:|---|"
+    print(f"{o2o.read_report(options.work)}\n", heading, *verdicts(options.work), sep="\n")
 
 
 if __name__ == "__main__":
