@@ -20,6 +20,7 @@ workers: null  # processes for evaluation and data generation; null: one per cor
 run_dir: null  # null: a new folder under runs/, or sweeps/ for the jobs of a multirun
 init_from: null  # a run folder whose pretraining to start from
 report: true  # a run that is not part of a sweep ends by writing its report
+tensorboard: false  # also write the metrics as event files, in the run's folder
 
 preset:
   name: paper
@@ -28,10 +29,18 @@ task:
   env_id: null  # null: the environment that the dataset names
   max_episode_steps: null  # null: the dataset's, or else the environment's own
   score: null  # success (at any step), final_success, return or normalized_return; null: the task's own
+  reference_returns: null  # [random,expert], which a normalised return puts at 0 and 100; null: the dataset's
+  published_returns: {}  # the same by the environment's name, for datasets that have none
+  env_kwargs: {}  # for the environment, online and in evaluation
+  change:  # how the environment differs from the one that the data was collected in
+    actuators: 1.0  # a factor on every action
+    open: []  # a maze's walls that are gone, as [[row,column],...]
+    close: []  # cells that are walled up
   single_goal: false  # a maze with its goal fixed and unseen, and the data relabelled for it
   reward:
     scale: 1.0
     shift: 0.0
+    span: 500.0  # rewards are then multiplied so that the returns span this; null: they keep their units
   accept: []  # the data checks whose failure is intended
 offline:
   steps: 1_000_000
@@ -118,7 +127,7 @@ hydra:
 
       Override any setting as key=value. Add -m to sweep over key=a,b,c.
 
-        task    pointmaze-{umaze,medium,large}, custom,
+        task    custom, adroit, kitchen, locomotion, ogbench, pointmaze-{umaze,medium,large},
                 antmaze-{umaze,umaze-diverse,medium-play,medium-diverse,large-play,large-diverse}
         algo    o2o, disc_golf, calql, cql, iql, sac, rlpd, wsrl
         preset  paper, cpu, cpu_flat

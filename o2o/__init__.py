@@ -5,6 +5,8 @@ from typing import Any
 
 _HOMES = {
     "train": "o2o.cli.train",
+    "resume": "o2o.cli.resume",
+    "export": "o2o.cli.export",
     "collect": "o2o.cli.collect",
     "inspect": "o2o.cli.inspect",
     "evaluate": "o2o.cli.eval",

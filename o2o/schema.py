@@ -16,12 +16,14 @@ Cells = Any  # [row,column] or a list of them, which only the maze can check
 DataCheck = Literal["columns", "wrappers", "actions", "walls", "replay", "resets", "terminals", "rewards"]
 Score = Literal["success", "final_success", "return", "normalized_return"]
 SUCCESS_SCORES = ("success", "final_success")
+BOUNDED_SCORES = (*SUCCESS_SCORES, "normalized_return")  # from about 0 to 100 on any task
 
 
 @dataclass(frozen=True, kw_only=True)
 class RewardTransform(Section):
     scale: Positive
     shift: Number
+    span: Positive | None = None  # of the data's returns; loading turns it into a scale
 
     def __call__(self, reward: Any) -> Any:
         return self.scale * reward + self.shift
@@ -38,7 +40,7 @@ class CollectSettings(Section):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MazeChange(Section):
+class Change(Section):
     open: Cells
     close: Cells
     actuators: Annotated[Positive, Field(le=1)]
@@ -57,16 +59,28 @@ class TaskSettings(Section):
         list[DataCheck], BeforeValidator(lambda value: [value] if type(value) is str else value)
     ]
     score: Score | None
+    reference_returns: list[Number] | None
+    published_returns: dict[str, list[Number]]
+    env_kwargs: dict[str, Any]
+    change: Change  # loading and inspection see the environment without it
     single_goal: Flag = False
     start: Cells = None
     goal: Cells = None
     collect: CollectSettings | None = None
-    change: MazeChange | None = None  # loading and inspection see the maze without it
 
     def __post_init__(self) -> None:
-        for name in ("start", "goal", "change", "single_goal"):
-            if self.collect is None and getattr(self, name) not in (None, False):
+        of_mazes = {"start": self.start, "goal": self.goal, "single_goal": self.single_goal}
+        of_mazes |= {"change.open": self.change.open, "change.close": self.change.close}
+        for name, value in of_mazes.items():
+            if self.collect is None and value not in (None, False, []):
                 raise O2OError(f"task.{name} applies to the named mazes, and task={self.name} is not one.")
+        pairs = {f"published_returns.{env}": pair for env, pair in self.published_returns.items()}
+        for name, pair in (pairs | {"reference_returns": self.reference_returns}).items():
+            if pair is not None and not (len(pair) == 2 and pair[0] < pair[1]):
+                raise O2OError(f"task.{name} must be [random,expert], two returns that rise; got {pair}.")
+        for name, setting in (("max_episode_steps", "max_episode_steps"), ("maze_map", "change")):
+            if name in self.env_kwargs and (self.collect or name != "maze_map"):
+                raise O2OError(f"In place of task.env_kwargs.{name}, set task.{setting}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +154,7 @@ class RunSettings(Section):
     run_dir: Text | None
     init_from: Text | None
     report: Flag
+    tensorboard: Flag
     preset: PresetSettings
     task: TaskSettings
     offline: OfflineSettings

@@ -12,6 +12,8 @@ def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MINARI_DATASETS_PATH", str(home / "minari"))
         patch.setenv("O2O_CACHE_DIR", str(home / "cache"))
+        patch.setenv("O2O_OGBENCH_DIR", str(home / "ogbench"))
+        patch.setenv("O2O_OGBENCH_URL", (home / "nowhere").as_uri())
         patch.setenv("HF_HOME", str(home / "hf"))
         patch.setenv("HF_HUB_OFFLINE", "1")
         if not torch.cuda.is_available():  # or a GPU that PyTorch can't use would stop every run

@@ -73,6 +73,7 @@ def write_run(
             line = {"phase": "offline", "step": pretraining.steps}
         line |= {"eval/return": score, "eval/length": 300 - 2 * score}
         line |= {"eval/success": score / 100} if by_success else {}
+        line |= {"eval/normalized_return": score} if summary.get("score_is") == "normalized_return" else {}
         if index and settings["algo"]["name"] == "o2o":
             line |= {"trust/fraction": 1 - score / 200, "critic/std": 1 + score / 50}
         lines.append(line)

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from o2o.cli.launchers import cores_per_job, launcher_defaults
+from o2o.cli.launchers import cores_per_job, plugin_defaults
 from o2o.settings.compose import compose
 from o2o.settings.request import Request
 from tests.support import ROOT, TINY, final_state, launch, read_metrics, refusal, run_command, same
@@ -35,7 +35,7 @@ def test_jobs_divide_the_cores(launcher, cores, monkeypatch):
 
 def test_slurm_jobs_are_requeued_at_their_time_limit_unless_the_user_says_otherwise():
     def defaults(*words):
-        return launcher_defaults(compose(Request.parse("train", words)))
+        return plugin_defaults(compose(Request.parse("train", words)))
 
     slurm = "hydra/launcher=submitit_slurm"
     Path("conf/site").mkdir(parents=True)

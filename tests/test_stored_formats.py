@@ -16,6 +16,7 @@ PENDULUM = (
     *("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6"),
     *("algo.critic.hidden=[4]", "algo.actor.hidden=[4]", "algo.critic.members=2", "device=cpu"),
     *("offline.steps=5", "online.steps=8", "eval.episodes=2", "run_dir=run"),
+    "task.reward.span=null",  # the default of their day
 )
 # The overrides that wrote each folder.
 WRITTEN_BY = {
@@ -48,6 +49,15 @@ def test_it_evaluates_seeds_a_new_run_and_extends(name):
     assert final_state("run")["step"] == 10
     assert final_state("run")["phase"]["online_rows"][:6].equal(rows[:6])
     assert final_state("run")["phase"]["online_episodes"].tolist() == [0] * 6 + [1] * 4
+
+
+@pytest.mark.parametrize("name", WRITTEN_BY)
+def test_it_resumes_with_nothing_retyped(name):
+    shutil.copytree(ROOT / "tests" / "stored" / name, "run")
+    write_data()
+    o2o.resume("run", "online.steps=10")
+    assert final_state("run")["step"] == 10
+    assert o2o.load_policy("run").task.reward.scale == 1
 
 
 def test_a_run_is_not_resumed_under_a_default_that_has_changed():

@@ -1,4 +1,6 @@
 # @package _global_
+task.reward.span: 100.0  # that of the returns in its paper's tasks
+
 algo:
   expectile: 0.9
   inverse_temperature: 10.0

@@ -15,4 +15,4 @@ algo:
 
 when:
   robot=maze:
-    task.reward: {scale: 1.0, shift: -1.0}
+    task.reward: {scale: 1.0, shift: -1.0, span: 100.0}

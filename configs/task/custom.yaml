@@ -5,4 +5,4 @@ defaults:
 
 task:
   name: custom
-  reward: {scale: 1.0, shift: 0.0}  # as they are, whatever a recipe says
+  reward: {scale: 1.0, shift: 0.0}  # whatever a recipe says

@@ -11,7 +11,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from o2o.cli.launchers import launcher_defaults
+from o2o.cli.launchers import plugin_defaults
 from o2o.cli.stopping import SweepStop
 from o2o.cli.sweep import one_job_per_value, sweep_folder, unnamed_keys
 from o2o.errors import O2OError, one_line
@@ -61,7 +61,7 @@ def launch(
 
     unnamed = ",".join(unnamed_keys(request.overrides))
     own = [f"hydra.help.header='{purpose}'", f"hydra.job.config.override_dirname.exclude_keys=[{unnamed}]"]
-    words = [*request.overrides, *own, *extra, *launcher_defaults(first), *request.flags]
+    words = [*request.overrides, *own, *extra, *plugin_defaults(first), *request.flags]
     with (
         explained(),
         reading(Reading(request.folders, frozenset(first.files))),

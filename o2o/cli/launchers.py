@@ -15,15 +15,15 @@ from o2o.settings.request import key_of
 REQUEUES_AFTER_TIME_OUT = 100
 
 
-def launcher_defaults(composed: Composed) -> list[str]:
-    """Left alone, the Slurm launcher lets a job die at its time limit, though ours can resume."""
+def plugin_defaults(composed: Composed) -> list[str]:
+    """Left alone, Slurm's launcher lets a job die at its time limit, and Optuna seeks the lowest score."""
     keys = {*composed.asked_for(), *map(key_of, composed.request.overrides)}
-    if (
-        composed.choices["hydra/launcher"] == "submitit_slurm"
-        and "hydra.launcher.max_num_timeout" not in keys
-    ):
-        return [f"hydra.launcher.max_num_timeout={REQUEUES_AFTER_TIME_OUT}"]
-    return []
+    defaults: dict[str, Any] = {}
+    if composed.choices["hydra/launcher"] == "submitit_slurm":
+        defaults["hydra.launcher.max_num_timeout"] = REQUEUES_AFTER_TIME_OUT
+    if composed.choices["hydra/sweeper"] == "optuna":
+        defaults["hydra.sweeper.direction"] = "maximize"
+    return [f"{key}={value}" for key, value in defaults.items() if key not in keys]
 
 
 def cores_per_job(launcher: Mapping[str, Any]) -> int | None:

@@ -11,9 +11,11 @@ from o2o.workers import STOP_SIGNALS
 
 COMMANDS = {
     "train": ("[-m] [overrides]", "pretrain, then fine-tune; with no overrides, a small point maze"),
+    "resume": ("RUN_DIR [overrides]", "go on with a run, or extend it"),
     "collect": ("task=... [overrides]", "generate a maze dataset, stored as a Minari dataset"),
     "inspect": ("task=... [overrides]", "describe a dataset and check it against its environment"),
     "eval": ("RUN_DIR [overrides]", "evaluate a run's policy"),
+    "export": ("RUN_DIR", "write a run's policy for ONNX and plain PyTorch"),
     "report": ("DIR... [--out DIR]", "tables, curves and maps from run folders"),
     "study": ("[-m] study=...", "run the papers' exact tabular and linear algorithms"),
 }

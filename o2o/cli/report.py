@@ -3,23 +3,31 @@
 import argparse
 import io
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from o2o.report.choice import Methods
     from o2o.report.report import Folders, Report
 
 
-def read_report(dirs: "Folders") -> "Report":
+def read_report(
+    dirs: "Folders",
+    *,
+    baseline: str | None = None,
+    methods: "Methods | None" = None,
+    curves: Sequence[str] = (),
+) -> "Report":
     """Reads the runs under `dirs`, and writes nothing."""
     from o2o.report.report import make_report  # late, so that help doesn't wait
 
-    return make_report(dirs)
+    return make_report(dirs, baseline, methods, curves)
 
 
-def write_report(dirs: "Folders", out: str | Path) -> "Report":
-    """`o2o report` from Python."""
-    report = read_report(dirs)
+def write_report(dirs: "Folders", out: str | Path, **options: Any) -> "Report":
+    """`o2o report` from Python, with the options of `read_report`."""
+    report = read_report(dirs, **options)
     report.write(out)
     return report
 
@@ -39,8 +47,22 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--out", metavar="DIR", type=Path, help="default: DIR/report, or ./report for several or for a zip"
     )
+    parser.add_argument(
+        "--baseline", metavar="NAME", help="the method that others are paired with; default: calql"
+    )
+    parser.add_argument(
+        "--method",
+        metavar="NAME[:NEW]",
+        action="append",
+        default=[],
+        help="show only these, in this order, and rename them; once for each",
+    )
+    parser.add_argument(
+        "--curve", metavar="METRIC", action="append", default=[], help="also draw this one, such as critic/q"
+    )
     parsed = parser.parse_intermixed_args(arguments)
-    report = read_report(parsed.dirs)
+    methods = {name: new or name for name, _, new in (given.partition(":") for given in parsed.method)}
+    report = read_report(parsed.dirs, baseline=parsed.baseline, methods=methods or None, curves=parsed.curve)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and →
     is_one_folder = len(parsed.dirs) == 1 and parsed.dirs[0].expanduser().is_dir()

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -21,7 +22,9 @@ from o2o.settings.source import Reading, new_hydra
 
 LONGEST_NAME = 120
 # A run may be resumed with other values for these, so they name a folder only when they are swept.
-RESUMABLE = re.compile(r"(run_dir|workers|report|online\.steps|checkpoint\.\w+|wandb\.\w+)=[^,(]*")
+RESUMABLE = re.compile(
+    r"(run_dir|workers|report|tensorboard|online\.steps|checkpoint\.\w+|wandb\.\w+)=[^,(]*"
+)
 
 
 def one_job_per_value(request: Request) -> list[Composed]:
@@ -93,6 +96,18 @@ def own_folder(hydra: Any, set_aside: Sequence[str]) -> str:
     with suppress(OSError):  # it holds the run of a command that did apply them
         given.rmdir()
     return str(given.with_name(job_folder(applied, unnamed)))
+
+
+def best_found(folder: Path, sweeper: Any) -> str | None:
+    """What an optimising sweeper leaves in a file, and in a log that is switched off."""
+    path = folder / "optimization_results.yaml"
+    if "BasicSweeper" in sweeper["_target_"] or not path.is_file():
+        return None
+    found: Any = OmegaConf.to_container(OmegaConf.load(path))
+    if "best_params" not in found:
+        return f"The best settings are in {path}."
+    words = shlex.join(f"{key}={value}" for key, value in found["best_params"].items())
+    return f"The best final score was {found['best_value']:.4g}, with {words}"
 
 
 OmegaConf.register_new_resolver("o2o.sweep_folder", sweep_folder, replace=True)

@@ -11,35 +11,37 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
+from o2o.cli.calls import words_for
 from o2o.cli.launch import launch
 from o2o.cli.launchers import cores_per_job, labelled_output
 from o2o.cli.report import write_report
-from o2o.cli.sweep import new_run_dir, own_folder
+from o2o.cli.sweep import best_found, new_run_dir, own_folder
 from o2o.errors import O2OError
 from o2o.settings.compose import Composed, compose_from_python
-from o2o.settings.request import Request
+from o2o.settings.request import Override, Request
 from o2o.settings.run import run_settings
 from o2o.settings.scratch import for_sweep_of
 from o2o.training.interrupts import Interrupted
 
 if TYPE_CHECKING:
+    from o2o.data.lent import Arrays, Factory
     from o2o.training.experiment import Experiment
 
 
-def _check(composed: Composed) -> "Experiment":
+def check(composed: Composed) -> "Experiment":
     run_settings(composed)  # first, so that most misspellings don't wait for torch
     from o2o.training.experiment import Experiment
 
     return Experiment.of(composed)
 
 
-def _run(experiment: "Experiment") -> dict[str, Any]:
+def run_checked(experiment: "Experiment", advice: str = "To resume, repeat the command") -> dict[str, Any]:
     from o2o.training.run import run
 
-    settings, advice = experiment.settings, "To resume, repeat the command"
+    settings = experiment.settings
     if settings.run_dir is None:
         run_dir = new_run_dir(f"{settings.task.name}-{settings.algo['name']}-seed{settings.seed}", settings)
-        experiment, advice = experiment.placed(run_dir), f"{advice} with run_dir={run_dir}"
+        experiment, advice = experiment.placed(run_dir), f"To go on: o2o resume {shlex.quote(run_dir)}"
     try:
         summary = run(experiment)
     except Interrupted as stop:
@@ -53,9 +55,10 @@ def _run(experiment: "Experiment") -> dict[str, Any]:
     return summary
 
 
-def train(*overrides: str) -> dict[str, Any]:
+def train(*overrides: Override, data: "Arrays | None" = None, env: "Factory | None" = None) -> dict[str, Any]:
     """`o2o train` from Python. Returns the run's summary."""
-    return _run(_check(compose_from_python("train", overrides)))
+    with words_for(overrides, data, env, task="custom") as words:
+        return run_checked(check(compose_from_python("train", words)))
 
 
 def _job(experiment: "Experiment") -> float:
@@ -63,13 +66,13 @@ def _job(experiment: "Experiment") -> float:
 
     hydra = HydraConfig.get()
     if hydra.mode != RunMode.MULTIRUN:
-        return _run(experiment)["final_score"]
+        return run_checked(experiment)["final_score"]
     folder = own_folder(hydra, experiment.composed.set_aside)
     experiment = experiment.placed(folder, Path(hydra.sweep.dir), cores_per_job(hydra.launcher))
     spreads = "n_jobs" in hydra.launcher and experiment.settings.device in ("auto", "cuda")
     gpu = least_busy_gpu(Path(hydra.sweep.dir)) if spreads else nullcontext()
     with labelled_output(hydra.launcher, hydra.job.num), gpu:
-        return _run(experiment)["final_score"]
+        return run_checked(experiment)["final_score"]
 
 
 class SweepNotices(Callback):
@@ -83,6 +86,8 @@ class SweepNotices(Callback):
             )
 
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        if best := best_found(Path(config.hydra.sweep.dir), config.hydra.sweeper):
+            print(best)
         print(
             f"The sweep has finished. To compare its runs: o2o report {shlex.quote(config.hydra.sweep.dir)}"
         )
@@ -91,4 +96,4 @@ class SweepNotices(Callback):
 def main(arguments: list[str]) -> None:
     notices = f"+hydra.callbacks.notices._target_={__name__}.{SweepNotices.__name__}"
     purpose = "o2o train: pretrain, then fine-tune. With no overrides, a small point maze."
-    launch(purpose, Request.parse("train", arguments), _check, _job, [notices], for_sweep_of)
+    launch(purpose, Request.parse("train", arguments), check, _job, [notices], for_sweep_of)

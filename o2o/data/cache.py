@@ -23,6 +23,8 @@ def cache_folder() -> Path:
 
 
 def load_steps(source: Source, task: Task) -> Steps:
+    if not source.files():
+        return read_steps(source, task)
     path = cache_folder() / f"{_key(source, task)}.npz"
     # A cache that is missing, damaged or can't be written costs time and nothing else.
     with (

@@ -1,9 +1,10 @@
 """Episodes from columns of steps: one set for the whole file, or one for each demonstration."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,9 @@ from o2o.tasks.task import Task
 
 
 class FlatFile:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, table: Table | None = None) -> None:
+        """With a `table`, nothing is read from disk, and `path` only names it in messages."""
+        self.path, self._table = path, table
         self.doubts: list[str] = []
         with self._open() as file:
             tables = tables_in(file)
@@ -39,9 +41,10 @@ class FlatFile:
 
     @contextmanager
     def _open(self) -> Iterator[Table]:
+        opener: Any = open_npz if self.path.suffix.lower() == ".npz" else open_hdf5
         with (
             np.errstate(all="ignore"),
-            open_npz(self.path) if self.path.suffix.lower() == ".npz" else open_hdf5(self.path) as file,
+            opener(self.path) if self._table is None else nullcontext(self._table) as file,
         ):
             try:
                 yield file
@@ -51,7 +54,7 @@ class FlatFile:
                 raise O2OError(f"Can't read {self.path}; it is damaged or not numeric: {error}") from error
 
     def files(self) -> list[Path]:
-        return [self.path]
+        return [self.path] if self._table is None else []
 
     def episodes(self, task: Task) -> Iterator[Episode]:
         with self._open() as file:

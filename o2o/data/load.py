@@ -1,6 +1,7 @@
 """From a task's settings to the task and its transitions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from o2o.data.checks.findings import Findings
 from o2o.data.checks.review import review
 from o2o.data.collect import collect
 from o2o.data.locate import open_source
+from o2o.data.source import Source
 from o2o.data.steps import Steps, size_in_bytes
 from o2o.data.transitions import Transitions, adopt
+from o2o.data.units import in_standard_units
 from o2o.errors import O2OError
 from o2o.memory import check_fits
 from o2o.schema import TaskSettings
@@ -67,34 +70,41 @@ class Dataset:
     notes: list[str]  # what loading changed
     findings: Findings
     success_rate: float | None  # of the episodes, where that is known
+    mean_return: float | None  # None where the episodes had another aim than an evaluation's
+
+    def level(self) -> dict[str, float]:
+        """What the data's own episodes scored, by the names of an evaluation's metrics."""
+        if self.mean_return is None:
+            return {}
+        level = {"eval/return": self.mean_return}
+        if self.task.reference_returns:
+            level["eval/normalized_return"] = self.task.normalized(self.mean_return)
+        longest = np.diff(self.transitions.episode_ends, prepend=0).max()
+        if self.success_rate is not None and longest <= self.task.env.max_episode_steps:
+            level["eval/success"] = self.success_rate
+        return level
 
 
 def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     """Checked and repaired. It is for the caller to stop at `findings` that were not accepted."""
     if not settings.dataset:
         raise O2OError(
-            f"task={settings.name} needs task.dataset: a Minari id or folder, or an HDF5 or .npz file."
+            f"task={settings.name} needs task.dataset: a Minari id or folder, an OGBench name, "
+            "or an HDF5 or .npz file."
         )
     maze = maze_env(settings) if settings.collect else None
-    if maze and settings.change:
+    if maze:
         with_walls(settings.change, maze)  # a bad change is refused before any data is generated
     env_id = register_from(settings.env_id) if settings.env_id else None
     name = generate(settings, workers) if settings.dataset == GENERATED else str(settings.dataset)
-    source = open_source(name, can_generate=maze is not None)
+    source = open_source(name, can_generate=maze is not None, env_id=env_id)
     data = source.description
 
     matching.check_supported(data)
     if maze:
         matching.check_named_maze(maze, data)
     env = maze or matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
-    task = Task.probe(env, settings.reward, matching.reference_returns(env, data), settings.score)
-    matching.check_spaces(task, data)
-    check_fits(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
-
-    steps, findings = load_steps(source, task), Findings(settings.accept)
-    matching.check_reading(task, source, findings)
-    review(task, steps, findings)
-    _refuse_unusable_rewards(steps, task, name)
+    task, steps, findings = _closest_reading(settings, env, source, name)
     if settings.single_goal:  # after the checks, which hold the data to the maze that made it
         task = with_single_goal(task)
     successes, transitions = steps.successes, adopt(steps, task)
@@ -105,15 +115,56 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
         )
     if task.ends_at_goal:
         successes = transitions.terminals[transitions.episode_ends - 1].tolist()
+    limit = task.env.max_episode_steps
     repairs = [f"{count:,} {what}." for what, count in steps.repairs.items()]
     return Dataset(
         name=name,
-        task=task,
+        task=in_standard_units(task, transitions),
         transitions=transitions,
         notes=matching.notes_on(task, data, transitions) + repairs,
         findings=findings,
         success_rate=float(np.mean(successes)) if successes else None,
+        mean_return=None if task.env.is_maze or data.is_relabelled else transitions.mean_return(limit),
     )
+
+
+class Reading(NamedTuple):
+    task: Task
+    steps: Steps
+    findings: Findings
+
+    def mismatch(self) -> tuple[int, int]:
+        return len(self.findings.failed), sum(self.steps.repairs.values())
+
+
+def _closest_reading(settings: TaskSettings, env: EnvRecipe, source: Source, name: str) -> Reading:
+    """The data may come from the environment with `task.env_kwargs`, or from the one without them."""
+    readings, errors = [], []
+    for changes in [{}, settings.env_kwargs] if settings.env_kwargs else [{}]:
+        try:
+            readings.append(_read(settings, replace(env, changes=changes), source, name))
+        except O2OError as error:
+            errors.append(error)
+        if readings and not any(readings[0].mismatch()):
+            break
+    if not readings:
+        raise errors[0]
+    return min(readings, key=Reading.mismatch)
+
+
+def _read(settings: TaskSettings, env: EnvRecipe, source: Source, name: str) -> Reading:
+    data = source.description
+    task = Task.probe(env, settings.reward, matching.reference_returns(settings, env, data), settings.score)
+    matching.check_spaces(task, data)
+    check_fits(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
+    steps, findings = load_steps(source, task), Findings(settings.accept)
+    matching.check_reading(task, source, findings)
+    if data.is_relabelled:
+        findings.replay = "not checked: the environment's own package labels this data"
+    else:
+        review(task, steps, findings)
+    _refuse_unusable_rewards(steps, task, name)
+    return Reading(task, steps, findings)
 
 
 def _refuse_unusable_rewards(steps: Steps, task: Task, name: str) -> None:

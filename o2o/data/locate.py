@@ -1,25 +1,36 @@
 """From what the user typed for `task.dataset` to files on this machine."""
 
 import re
+import zipfile
 from pathlib import Path
 
 import minari
 from minari.dataset.minari_dataset import DATASET_ID_RE
 from minari.storage import get_dataset_path
 
+from o2o.data import ogbench
+from o2o.data.columns import VECTORS, find
 from o2o.data.flat_file import FlatFile
 from o2o.data.legacy import refuse_legacy_name
+from o2o.data.lent import IN_MEMORY, lent_table
 from o2o.data.locks import bookkeeping_path, dataset_lock
 from o2o.data.minari_folder import MinariFolder
 from o2o.data.source import Source
 from o2o.errors import O2OError, did_you_mean
+from o2o.tasks.environment import is_ogbench
 
 
-def open_source(dataset: str, *, can_generate: bool) -> Source:
-    """Opens a path, or a Minari id, which is downloaded if it is not here."""
+def open_source(dataset: str, *, can_generate: bool, env_id: str | None = None) -> Source:
+    """Opens a path, or a Minari id or an OGBench name, which is downloaded if it is not here."""
+    if dataset == IN_MEMORY:
+        return FlatFile(Path("data"), lent_table())
     path = Path(dataset).expanduser()
+    if path.is_file() and is_ogbench(env_id or "") and _has_no_rewards(path):
+        return ogbench.OgbenchFile(path, str(env_id))
     if path.exists():
         return _open_path(path)
+    if ogbench.NAME.fullmatch(dataset):
+        return ogbench.open_by_name(dataset)
     if not DATASET_ID_RE.match(dataset):
         raise O2OError(f"task.dataset={dataset}: no such file or folder.")
     if not re.search(r"-v\d+$", dataset):
@@ -31,6 +42,14 @@ def open_source(dataset: str, *, can_generate: bool) -> Source:
         refuse_legacy_name(dataset)
         _download(dataset, can_generate)
     return _open_path(get_dataset_path(dataset))
+
+
+def _has_no_rewards(path: Path) -> bool:
+    """As OGBench's own files, unlike a recording of one's own in its environments."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as file:
+        return not find([Path(name).stem for name in file.namelist()], VECTORS["rewards"])
 
 
 def _open_path(path: Path) -> Source:

@@ -9,6 +9,7 @@ from o2o.data.checks.findings import Findings
 from o2o.data.source import Description, Source, StoredSpec
 from o2o.data.transitions import Transitions
 from o2o.errors import O2OError
+from o2o.schema import TaskSettings
 from o2o.tasks.environment import EnvRecipe, is_maze, registered_spec
 from o2o.tasks.maze import wall_mask
 from o2o.tasks.spaces import ActionBounds, ObservationLayout
@@ -80,13 +81,16 @@ def recipe_for_custom(env_id: str | None, limit: int | None, data: Description) 
     return EnvRecipe(id=env_id, max_episode_steps=limit, kwargs=kwargs)
 
 
-def reference_returns(env: EnvRecipe, data: Description) -> list[float] | None:
-    """Minari's reference scores are sums over an episode: they hold only where they were measured."""
-    measured_in = data.evaluation_env or data.collection_env
-    if env.is_maze or measured_in is None or len(set(data.reference_returns or ())) < 2:
-        return None
-    same = (measured_in.id, measured_in.max_episode_steps) == (env.id, env.max_episode_steps)
-    return data.reference_returns if same else None
+def reference_returns(settings: TaskSettings, env: EnvRecipe, data: Description) -> list[float] | None:
+    """The user's, the dataset's or the family's. Those are sums over an episode, and hold for its length."""
+    if settings.reference_returns or env.is_maze:
+        return settings.reference_returns
+    measured_in, registered = data.evaluation_env or data.collection_env, registered_spec(env.id)
+    same = measured_in and (measured_in.id, measured_in.max_episode_steps) == (env.id, env.max_episode_steps)
+    if same and len(set(data.reference_returns or ())) == 2:
+        return data.reference_returns
+    has_usual_limit = env.max_episode_steps == registered.max_episode_steps
+    return settings.published_returns.get(registered.name) if has_usual_limit else None
 
 
 def check_supported(data: Description) -> None:
@@ -137,7 +141,7 @@ def check_reading(task: Task, source: Source, findings: Findings) -> None:
 def notes_on(task: Task, data: Description, transitions: Transitions) -> list[str]:
     """Where the environment that runs is not the one that the dataset records."""
     notes, lengths, limit = [], np.diff(transitions.episode_ends, prepend=0), task.env.max_episode_steps
-    if lengths.max() > limit:
+    if lengths.max() > limit and not data.is_relabelled:
         notes.append(
             f"{np.count_nonzero(lengths > limit):,} episodes run past the limit of {limit:,} steps, to at "
             f"most {lengths.max():,}. They are kept whole, so their returns aren't those of an evaluation."

@@ -34,6 +34,7 @@ class Description:
     action_space: gym.Space | None = None
     reference_returns: list[float] | None = None
     unnamed_observations: bool = False
+    is_relabelled: bool = False  # by the environment's own package, for a goal that the data never had
 
 
 class Episode(NamedTuple):

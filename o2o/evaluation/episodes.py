@@ -70,7 +70,7 @@ def steps_together(
 
 def _play_group(policy: Policy, spec: EnvSpec, at_once: int, seeds: Sequence[int]) -> list[Outcome]:
     """Up to `WIDTH` episodes. `spec` brings a user's own environment into a worker process."""
-    gym.registry.setdefault(spec.id, spec)
+    gym.registry[spec.id] = spec
     outcomes = []
     with (
         opened(policy.task, min(at_once, len(seeds))) as envs,
@@ -145,6 +145,5 @@ def measure(task: Task, outcomes: Sequence[Outcome]) -> dict[str, float]:
         metrics["eval/final_success"] = final_success
     metrics |= {"eval/return": raw_return, "eval/length": length}
     if task.reference_returns:
-        random, expert = task.reference_returns
-        metrics["eval/normalized_return"] = 100 * (raw_return - random) / (expert - random)
+        metrics["eval/normalized_return"] = task.normalized(raw_return)
     return metrics

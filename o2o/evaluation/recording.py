@@ -17,6 +17,21 @@ ALSO_ALLOWED = {
     *("ones_like", "zeros_like", "ones", "zeros", "new_ones", "new_zeros", "linalg_vector_norm"),
     *("baddbmm", "glu", "_prelu_kernel", "_weight_norm_interface", "native_batch_norm", "randn_like"),
 }
+TAKING_A_SHAPE = tuple(
+    f"aten.{name}."
+    for name in (
+        "view",
+        "_unsafe_view",
+        "expand",
+        "rand",
+        "randn",
+        "full",
+        "ones",
+        "zeros",
+        "new_ones",
+        "new_zeros",
+    )
+)
 NAMED_CONSTANTS = (torch.dtype, torch.layout, torch.memory_format)
 
 
@@ -96,6 +111,12 @@ def _operation(name: str) -> Any:
     return operation
 
 
+def _with_rows(name: str, args: list[Any], before: int, rows: int) -> list[Any]:
+    if "view" in name and args[0].shape[:1] and type(args[0].shape[0]) is int:  # of a weight, when exporting
+        return args
+    return [[rows, *arg[1:]] if isinstance(arg, list) and arg[:1] == [before] else arg for arg in args]
+
+
 class Recorded(nn.Module):
     """Takes inputs of the shape that was recorded."""
 
@@ -106,7 +127,8 @@ class Recorded(nn.Module):
             if not isinstance(step, Tensor):
                 _operation(step[0])
 
-    def forward(self, inputs: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor, recorded_rows: int | None = None) -> Tensor:
+        """With `recorded_rows`, a shape that began with that number follows the inputs' rows instead."""
         results = [inputs]
 
         def value(plain: Any) -> Any:
@@ -122,6 +144,9 @@ class Recorded(nn.Module):
         for step in self._steps:
             if not isinstance(step, Tensor):
                 name, args, kwargs = step
-                step = _operation(name)(*value(args), **{key: value(item) for key, item in kwargs.items()})
+                args = value(args)
+                if recorded_rows and name.startswith(TAKING_A_SHAPE):
+                    args = _with_rows(name, args, recorded_rows, inputs.shape[0])
+                step = _operation(name)(*args, **{key: value(item) for key, item in kwargs.items()})
             results.append(step)
         return value(self._output)

@@ -19,7 +19,7 @@ from o2o.nested import flatten
 from o2o.runs.checkpoints import Checkpoint, Checkpoints
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import as_trained
-from o2o.schema import MazeChange, Score
+from o2o.schema import Change, Score
 from o2o.settings.agents import AgentSpec, find_agent_class
 from o2o.tasks.change import with_change, without_change
 from o2o.tasks.environment import register_from
@@ -78,9 +78,11 @@ def _least_step_of_latest(folder: RunFolder) -> int:
 
 def _policy(run_dir: Path, checkpoint: Checkpoint, agent: type[Agent] | str | None) -> Policy:
     task, folder = Task.from_plain(checkpoint.task), RunFolder(run_dir)
-    # A pretraining that came from another run still describes that run's maze.
-    if checkpoint.phase == "offline" and (change := folder.settings()["task"].get("change")):
-        task = with_change(MazeChange(**change), Task.from_plain(without_change(checkpoint.task)))
+    if checkpoint.phase == "offline":  # one that came from another run still describes that run's change
+        own = folder.settings()["task"]
+        task = with_change(
+            Change(**own["change"]), own["env_kwargs"], Task.from_plain(without_change(checkpoint.task))
+        )
     if agent is not None:
         agent_class = find_agent_class(agent) if isinstance(agent, str) else agent
         return Policy.copied(task, _built_by(agent_class, folder, checkpoint, task))

@@ -9,7 +9,7 @@ from typing import Any
 
 from o2o.columns import aligned
 from o2o.report.rows import MEASURES, Row
-from o2o.report.tables import Table
+from o2o.report.tables import Best, Table
 
 TERMINAL_WIDTH = 100
 LATEX = {
@@ -47,7 +47,8 @@ def _markdown(text: str) -> str:
 
 def as_markdown(table: Table) -> str:
     def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(map(_markdown, cells))} |"
+        texts = (f"**{_markdown(cell)}**" if isinstance(cell, Best) else _markdown(cell) for cell in cells)
+        return f"| {' | '.join(texts)} |"
 
     blocks = []
     for section in table.sections:
@@ -65,14 +66,15 @@ def _latex(text: str) -> str:
 
 def as_latex(table: Table) -> str:
     def line(cells: Iterable[str]) -> str:
-        return f"    {' & '.join(map(_latex, cells))} \\\\"
+        texts = (rf"\textbf{{{_latex(cell)}}}" if isinstance(cell, Best) else _latex(cell) for cell in cells)
+        return f"    {' & '.join(texts)} \\\\"
 
     details = [f"{section.heading}: {section.detail}." for section in table.sections if section.heading]
     lines = [
         r"% Needs \usepackage{booktabs,adjustbox}.",
         r"\begin{table}",
         r"  \centering",
-        rf"  \caption{{{_latex(' '.join([f'{table.title}.', *table.notes, *details]))}}}",
+        rf"  \caption{{{_latex(' '.join([f'{table.title}.', *table.notes[:1]]))}}}",
         rf"  \label{{tab:{table.name}}}",
         r"  \begin{adjustbox}{max width=\linewidth}",
         rf"  \begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}",
@@ -85,8 +87,10 @@ def as_latex(table: Table) -> str:
             heading = rf"\textbf{{{_latex(section.heading)}}}"
             lines.append(rf"    \multicolumn{{{len(table.columns)}}}{{l}}{{{heading}}} \\")
         lines += map(line, section.lines)
-    lines += [r"    \bottomrule", r"  \end{tabular}", r"  \end{adjustbox}", r"\end{table}"]
-    return "\n".join(lines) + "\n"
+    lines += [r"    \bottomrule", r"  \end{tabular}", r"  \end{adjustbox}"]
+    if small_print := " ".join([*table.notes[1:], *details]):
+        lines.append(rf"  \par\smallskip{{\footnotesize\raggedright {_latex(small_print)}\par}}")
+    return "\n".join([*lines, r"\end{table}"]) + "\n"
 
 
 def as_record(row: Row) -> dict[str, Any]:

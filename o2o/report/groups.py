@@ -26,6 +26,9 @@ class Group:
     method: str = ""  # shared with the like groups of other tasks
     varied: list[str] = field(default_factory=list)  # the settings that were swept for this algorithm
     named: Settings = field(default_factory=dict)  # those that its label shows
+    # Set by `choose`.
+    place: int = 0
+    usual_name: str = ""  # its method, before any renaming
 
     def value(self, key: str) -> str:
         """A phase without a value of its own has the shared one."""
@@ -60,6 +63,8 @@ class Task:
     groups: list[Group]
     label: str = ""  # set by `name_tasks`
     protocol: Settings = field(default_factory=dict)  # that of most groups; set by `set_protocols`
+    baselines: list[Group] = field(default_factory=list)  # set by `choose`
+    baseline_name: str = ""
 
     @property
     def score_is(self) -> str:
@@ -73,14 +78,19 @@ class Task:
     def score_name(self) -> str:
         return self.score_is.replace("final_", "last-step ").replace("_", " ")
 
-    def closest_of(self, algorithm: str, to: Group) -> Group | None:
-        """The finished group of `algorithm` with the fewest settings that differ from those of `to`."""
+    @property
+    def data_level(self) -> dict[str, float]:
+        """What the dataset's own episodes scored, by metric."""
+        return next((run.data_level for group in self.groups for run in group.runs if run.data_level), {})
+
+    def closest_baseline(self, to: Group) -> Group | None:
+        """The finished one with the fewest settings that differ from those of `to`."""
 
         def distance(group: Group) -> tuple[int, int]:
             keys = differing([group.settings, to.settings])
             return sum(key in self.protocol for key in keys), len(keys)
 
-        candidates = [group for group in self.groups if group.algorithm == algorithm and group.runs]
+        candidates = [group for group in self.baselines if group.runs]
         return min((g for g in candidates if g.fine_tunes == to.fine_tunes), key=distance, default=None)
 
 

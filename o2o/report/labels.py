@@ -38,7 +38,9 @@ def name_groups(tasks: Sequence[Task]) -> Iterator[str]:
 def methods(tasks: Sequence[Task]) -> list[str]:
     """In the order of the tables' rows."""
     groups = [group for task in sorted(tasks, key=lambda task: -len(task.groups)) for group in task.groups]
-    return list(dict.fromkeys(group.method for group in sorted(groups, key=_algorithm_order)))
+    return list(
+        dict.fromkeys(group.method for group in sorted(groups, key=lambda g: (g.place, _algorithm_order(g))))
+    )
 
 
 def _shared(groups: Sequence[Group]) -> Settings:

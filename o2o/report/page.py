@@ -10,7 +10,7 @@ from o2o.report.figures.plot import Plot
 from o2o.report.formats import printable
 from o2o.report.groups import Task
 from o2o.report.provenance import differing_settings, run_records
-from o2o.report.tables import Table
+from o2o.report.tables import Best, Table
 
 
 def _shown(value: Any) -> Any:
@@ -24,6 +24,7 @@ def as_page(
     environment = jinja2.Environment(
         autoescape=True, finalize=_shown, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
+    environment.tests["best"] = lambda cell: isinstance(cell, Best)
     template = environment.from_string(files("o2o.report").joinpath("page.html").read_text(encoding="utf-8"))
     return template.render(
         tasks=tasks,

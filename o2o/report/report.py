@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from o2o.errors import check_choice
 from o2o.report import formats
+from o2o.report.choice import Methods, choose
 from o2o.report.groups import Task, group_runs
 from o2o.report.labels import name_groups
 from o2o.report.output import check_free, replace_report
@@ -41,6 +42,7 @@ class Report:
     tasks: list[Task]
     tables: dict[str, Table]
     warnings: list[str]
+    curves: Sequence[str] = ()  # metrics that get a figure of their own
 
     @property
     def rows(self) -> list[Row]:
@@ -51,7 +53,7 @@ class Report:
         """Adds to the warnings the maps that can't be read."""
         from o2o.report.figures import curves, maps, plot, sensitivity  # late, so that tables don't wait
 
-        plots = [*curves.curve_plots(self.tasks), *sensitivity.sensitivity_plots(self.tasks)]
+        plots = [*curves.curve_plots(self.tasks, self.curves), *sensitivity.sensitivity_plots(self.tasks)]
         return plot.by_file_name([*plots, *maps.map_plots(self.tasks, self.warnings)])
 
     def figure(self, name: str) -> "Figure":
@@ -89,14 +91,26 @@ class Report:
         return out / PAGE
 
 
-def make_report(dirs: Folders) -> Report:
+def make_report(
+    dirs: Folders, baseline: str | None = None, methods: Methods | None = None, curves: Sequence[str] = ()
+) -> Report:
     """Reads the runs under `dirs`, and writes nothing."""
     folders = [Path(folder).expanduser() for folder in ([dirs] if isinstance(dirs, str | Path) else dirs)]
     warnings: list[str] = []
     tasks = group_runs(find_runs(folders, warnings), warnings)
-    notes = [*name_groups(tasks), *name_tasks(tasks), *borrowed_pretrainings(tasks), *derived_values(tasks)]
-    notes += gaits(tasks)
+    notes = [*name_groups(tasks), *name_tasks(tasks)]
+    tasks = choose(tasks, [methods] if isinstance(methods, str) else methods, baseline)
+    curves = [curves] if isinstance(curves, str) else curves
+    _check_logged(curves, tasks)
+    notes += [*borrowed_pretrainings(tasks), *derived_values(tasks), *gaits(tasks)]
     warnings += [*data_problems(tasks), *mixed_versions(tasks)]
     # These bear on the numbers, so they go wherever a table goes.
     tables = {table.name: table for table in make_tables(tasks, list(dict.fromkeys(notes + warnings)))}
-    return Report(tasks, tables, [*warnings, *mixed_versions(tasks, ["o2o"])])
+    return Report(tasks, tables, [*warnings, *mixed_versions(tasks, ["o2o"])], curves)
+
+
+def _check_logged(metrics: Sequence[str], tasks: Sequence[Task]) -> None:
+    runs = (run for task in tasks for group in task.groups for run in group.runs + group.unfinished)
+    logged = {name for run in runs for line in run.metrics for name in line} if metrics else set()
+    for metric in metrics:
+        check_choice("A curve", metric, sorted(logged - {"phase", "step"}))

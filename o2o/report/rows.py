@@ -11,7 +11,6 @@ from o2o.report.labels import methods
 from o2o.report.runs import WITHOUT_RESULT, Run
 from o2o.report.settings import BUDGET, PROTOCOL, as_typed, short_name
 
-BASELINE = "calql"
 PRETRAINED = "offline"
 MEASURES = ("offline", "final", "regret", "offline_length", "length")
 
@@ -93,8 +92,8 @@ def result_row(task: Task, group: Group) -> Row:
 def paired_rows(task: Task) -> Iterator[Row]:
     """Each group less the baseline, seed by seed, which cancels the luck that they share."""
     for group in task.groups:
-        baseline = task.closest_of(BASELINE, to=group)
-        if baseline is None or group.algorithm == BASELINE:
+        baseline = task.closest_baseline(to=group)
+        if baseline is None or group in task.baselines:
             continue
         partners = {run.seeds: run for run in baseline.runs}
         own = [run for run in group.runs if run.seeds in partners]

@@ -12,7 +12,7 @@ from o2o.nested import flatten, is_under
 from o2o.report.settings import PHASES, Settings, task_and_method
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
-from o2o.runs.metrics import first_and_last_evaluation, is_number
+from o2o.runs.metrics import first_and_last_evaluation, is_number, regret
 from o2o.runs.origin import INCIDENTAL, Origin, Pretraining, as_trained
 
 RECORDED_SOURCE = "*"  # in place of an `init_from` path, where the settings say how that run pretrained
@@ -49,6 +49,7 @@ class Run:
     problems: tuple[str, ...] = ()
     versions: dict[str, str] = field(default_factory=dict)
     derived: dict[str, float] = field(default_factory=dict)  # what each `auto` came to
+    data_level: dict[str, float] = field(default_factory=dict)
 
     @property
     def seeds(self) -> tuple[int, int]:
@@ -120,6 +121,7 @@ def _read(run: Run, folder: RunFolder) -> None:
         run.problems = tuple(map(str, summary["dataset"].get("problems") or ()))
         run.versions = {str(name): str(version) for name, version in summary.get("versions", {}).items()}
         run.derived = {str(name): float(value) for name, value in summary.get("derived", {}).items()}
+        run.data_level = {str(k): float(v) for k, v in summary["dataset"].get("level", {}).items()}
         run.result = _result(summary, metrics, int(run.method["online.steps"]))
         run.method |= {} if summary.get("evaluated_evenly", True) else {"eval.every": UNEVEN}
     run.metrics, run.score_is = metrics, run.score_is or _own_measure(metrics)
@@ -137,7 +139,11 @@ def _own_measure(metrics: list[dict[str, Any]]) -> str | None:
 def _comparable(config: dict[str, Any], pretraining: Pretraining | None) -> tuple[Settings, Settings]:
     """Of the task and of the method. Null counts as absent, unless it replaces a value for one phase."""
     values = flatten(as_trained(config, pretraining))
-    values = {k: v for k, v in values.items() if not is_under(k, [*INCIDENTAL, "task.dataset", "task.score"])}
+    values = {
+        k: v
+        for k, v in values.items()
+        if not is_under(k, [*INCIDENTAL, "task.dataset", "task.score", "task.published_returns"])
+    }
     values = {k: v for k, v in values.items() if not (is_under(k, ["task.change"]) and v in ([], 1))}
     values["task.single_goal"] = values["task.single_goal"] or None
     task, method = task_and_method({k: v for k, v in values.items() if v is not None or is_under(k, PHASES)})
@@ -168,7 +174,7 @@ def _result(summary: dict[str, Any], metrics: list[dict[str, Any]], steps: int) 
     return Result(
         offline=number("offline_score") if summary["pretraining"] else None,
         final=number("final_score"),
-        regret=None if summary["regret"] is None else number("regret"),
+        regret=regret(metrics, summary["score_is"], even=summary.get("evaluated_evenly", True)),
         offline_length=float(first["eval/length"]) if summary["pretraining"] else None,
         length=float(last["eval/length"]),
     )

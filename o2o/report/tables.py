@@ -9,9 +9,9 @@ from o2o.report.groups import Task
 from o2o.report.intervals import Estimate
 from o2o.report.labels import methods
 from o2o.report.provenance import differences_across_tasks
-from o2o.report.rows import BASELINE, MEASURES, PRETRAINED, Row, gain_rows, iqm_rows, paired_rows, result_row
+from o2o.report.rows import MEASURES, PRETRAINED, Row, gain_rows, iqm_rows, paired_rows, result_row
 from o2o.report.settings import describe
-from o2o.schema import SUCCESS_SCORES
+from o2o.schema import BOUNDED_SCORES, SUCCESS_SCORES
 
 MISSING, TIED, DEPENDENT, UNEQUAL = "–", "†", "‡", "§"
 MARKS = {
@@ -24,6 +24,10 @@ LEFT_OUT = {
     "diverged": "Diverged runs count in no number, so a mean beside them is that of the survivors.",
     "damaged": "Damaged runs count in no number.",
 }
+
+
+class Best(str):
+    """A cell that is set in bold."""
 
 
 @dataclass(frozen=True)
@@ -63,17 +67,17 @@ def _results(tasks: Sequence[Task]) -> Table:
 
 def _paired(tasks: Sequence[Task]) -> Table:
     rows = [row for task in tasks for row in paired_rows(task)]
-    measures = ("offline", "final", "regret", "length")
+    measures, baseline = ("offline", "final", "regret", "length"), tasks[0].baseline_name
     columns = ["method", "pairs", *(f"Δ {measure}" for measure in measures)]
     notes = [
-        f"Mean ± 95% interval (Student's t) of the method less {BASELINE} on the same seed, with no "
+        f"Mean ± 95% interval (Student's t) of the method less {baseline} on the same seed, with no "
         "correction for the number of comparisons. Regrets are compared only over the same steps."
     ]
     for row in rows:
         if budget := row.unequal_budget:
             notes.append(f"{UNEQUAL} The budgets differ on {row.task}: {row.method} has {budget}.")
     sections = _sections(tasks, rows, measures)
-    return Table("paired", f"Differences from {BASELINE}", columns, sections, notes, rows)
+    return Table("paired", f"Differences from {baseline}", columns, sections, notes, rows)
 
 
 def _gains(tasks: Sequence[Task]) -> Table:
@@ -89,19 +93,19 @@ def _gains(tasks: Sequence[Task]) -> Table:
 
 
 def _aggregate(tasks: Sequence[Task]) -> Table:
-    """Returns differ in scale from task to task, so only success is pooled, by its commoner measure."""
-    by_success = [task for task in tasks if task.has_success and any(group.runs for group in task.groups)]
-    scored = [task for task in by_success if task.score_is == mode(each.score_is for each in by_success)]
+    """Plain returns differ in scale from task to task. Of the other measures, the commonest is pooled."""
+    bounded = [t for t in tasks if t.score_is in BOUNDED_SCORES and any(group.runs for group in t.groups)]
+    scored = [task for task in bounded if task.score_is == mode(each.score_is for each in bounded)]
     rows = list(iqm_rows(scored))
     notes = ["Interquartile mean ± 95% interval (a jackknife over seeds, with Student's t)."]
     notes += differences_across_tasks(scored)
-    if others := [task.label for task in by_success if task not in scored]:
-        notes.append(f"Left out for another measure of success: {'; '.join(others)}.")
+    if others := [task.label for task in bounded if task not in scored]:
+        notes.append(f"Left out for another measure: {'; '.join(others)}.")
     if waiting := [task.label for task in tasks if not any(group.runs for group in task.groups)]:
         notes.append(f"Left out for lack of a finished run: {'; '.join(waiting)}.")
     if absent := [method for method in methods(scored) if method not in {row.method for row in rows}]:
         notes.append(f"Left out for lack of a task: {'; '.join(absent)}.")
-    lines = [_line(row, MEASURES[:3]) for row in rows]
+    lines = _lines(rows, MEASURES[:3])
     sections = [Section(rows[0].task, "; ".join(task.label for task in scored), lines)] if rows else []
     columns = ["method", "fewest seeds", "offline", "→ final", "regret"]
     return Table("iqm", "Across tasks", columns, sections, notes, rows)
@@ -123,7 +127,8 @@ def _overviews(tasks: Sequence[Task]) -> Iterator[Table]:
         start = getattr(row, before) if before else None
         offline = f"{start.value:z.{_decimals(row, before)}f} → " if start else ""
         remark = f" ({_seeds(row)})" if (method, task) in unusual else DEPENDENT * row.shares_pretraining
-        return offline + _cell(row, measure) + remark
+        rivals = [other for (_, on), other in rows.items() if on is task]
+        return _marked(offline + _cell(row, measure) + remark, row, rivals, measure)
 
     columns = [
         "method",
@@ -145,14 +150,33 @@ def _sections(tasks: Sequence[Task], rows: list[Row], measures: Sequence[str] = 
     for task in tasks:
         own = [row for row in rows if row.task == task.label]
         score = f"{task.score_name}{' in %' * task.has_success}; " * any(row.seeds for row in own)
-        lines = [_line(row, measures) for row in own]
+        lines = _lines(own, measures, task.baseline_name)
         sections.append(Section(task.label, score + describe(task.protocol, ", "), lines))
     return [section for section in sections if section.lines]
 
 
-def _line(row: Row, measures: Sequence[str]) -> list[str]:
-    name = row.method if row.baseline in (None, BASELINE, PRETRAINED) else f"{row.method} vs {row.baseline}"
-    return [name, _seeds(row), *(_cell(row, measure) for measure in measures)]
+def _lines(rows: Sequence[Row], measures: Sequence[str], baseline: str = "") -> list[list[str]]:
+    return [
+        [
+            row.method + f" vs {row.baseline}" * (row.baseline not in (None, baseline, PRETRAINED)),
+            _seeds(row),
+            *(_marked(_cell(row, measure), row, rows, measure) for measure in measures),
+        ]
+        for row in rows
+    ]
+
+
+def _marked(text: str, row: Row, rivals: Sequence[Row], measure: str) -> str:
+    """The highest final score and the lowest regret, as they are printed, unless all are level."""
+
+    def merit(each: Row) -> float:
+        value = round(getattr(each, measure).value, _decimals(each, measure))
+        return -value if measure == "regret" else value
+
+    if measure not in ("final", "regret") or row.baseline or getattr(row, measure) is None:
+        return text
+    merits = {merit(each) for each in rivals if getattr(each, measure)}
+    return Best(text) if len(merits) > 1 and merit(row) == max(merits) else text
 
 
 def _seeds(row: Row) -> str:

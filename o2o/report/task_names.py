@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from o2o.report.groups import Task, partition
 from o2o.report.settings import Settings, describe, differing
+from o2o.settings.files import is_shipped
 
 LONGEST_VALUE = 16  # characters; a longer list of cells is only counted
 VARIANTS = {
@@ -24,7 +25,8 @@ def name_tasks(tasks: Sequence[Task]) -> Iterator[str]:
             words = (
                 word.format(task.settings[key]) for key, word in VARIANTS.items() if key in task.settings
             )
-            task.label = ", ".join([_plain_name(task), *dict.fromkeys(words)])
+            kwargs = describe({k: v for k, v in task.settings.items() if k.startswith("task.env_kwargs.")})
+            task.label = ", ".join(filter(None, [_plain_name(task), *dict.fromkeys(words), kwargs]))
         for alike in partition(variants, lambda task: task.label):
             _tell_apart(alike)
         varied = differing([task.settings for task in variants])
@@ -40,8 +42,13 @@ def name_tasks(tasks: Sequence[Task]) -> Iterator[str]:
 
 
 def _plain_name(task: Task) -> str:
-    name = task.settings["task.name"]
-    return task.settings.get("task.env_id", PurePath(task.dataset).name) if name == "custom" else name
+    """A family's member goes by its dataset: a Minari id without its source, or a file's name."""
+    name, data = task.settings["task.name"], PurePath(task.dataset)
+    if name == "custom":
+        return task.settings.get("task.env_id", data.name)
+    if "task.goal" in task.settings or not is_shipped("task", name):
+        return name
+    return data.name if data.suffix else "/".join(data.parts[-2:])
 
 
 def _brief(settings: Settings) -> Settings:
@@ -56,6 +63,7 @@ def _tell_apart(tasks: Sequence[Task]) -> None:
     keys = differing([task.settings for task in tasks])
     for task in tasks:
         named = {key: value for key, value in _brief(task.settings).items() if key in keys}
+        named = {key: value for key, value in named.items() if describe({key: value}) not in task.label}
         task.label += f", {describe(named)}" * bool(named)
     for alike in partition(tasks, lambda task: task.label):
         names = [PurePath(task.dataset).name for task in alike]

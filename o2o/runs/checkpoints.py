@@ -89,9 +89,21 @@ class Checkpoints:
             )
         return read_checkpoint(self.folder / PRETRAINED)
 
+    def has_fine_tuned(self) -> bool:
+        return any(path != self._path("online", 0) for path in self.folder.glob("online-*.pt"))
+
+    def reopen_pretraining(self) -> None:
+        """Makes a finished pretraining a step on the way to a longer one."""
+        self._path("online", 0).unlink(missing_ok=True)
+        if (self.folder / PRETRAINED).exists():
+            (self.folder / PRETRAINED).replace(self._path("offline", self.pretrained().step))
+
+    def _path(self, phase: str, step: int) -> Path:
+        return self.folder / f"{phase}-{step:010d}.pt"
+
     def save(self, checkpoint: Checkpoint, *, keep: int, pretrained: bool = False) -> None:
         """Writes it, then drops all but the newest `keep`. The pretrained one is always kept."""
-        path = self.folder / (PRETRAINED if pretrained else f"{checkpoint.phase}-{checkpoint.step:010d}.pt")
+        path = self.folder / PRETRAINED if pretrained else self._path(checkpoint.phase, checkpoint.step)
         write_sealed(path, CHECKPOINT.stamped(vars(checkpoint)))
         existing = self._oldest_first()
         for old in existing[: existing.index(path) + 1][:-keep]:

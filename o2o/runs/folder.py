@@ -15,16 +15,17 @@ import yaml
 from o2o.errors import O2OError
 from o2o.files import atomic_write, remove_partial, write_text
 from o2o.nested import Nested, first_difference, flatten, is_under
+from o2o.runs.checkpoints import Checkpoints
 from o2o.runs.metrics import Line, read_metrics
 from o2o.runs.origin import Origin, Pretraining
-from o2o.settings.departures import without_copies
+from o2o.settings.departures import defaults_for, without_copies
 from o2o.settings.files import with_base
 from o2o.settings.migrations import SETTINGS
 
 # These say where a run is computed and how often it is looked at, so a resumed run may set them anew.
 # The dataset's content and the kind of device are compared with the checkpoint's.
 FREE_SETTINGS = (
-    *("run_dir", "workers", "checkpoint", "wandb", "report", "task.dataset", "task.accept"),
+    *("run_dir", "workers", "checkpoint", "wandb", "tensorboard", "report", "task.dataset", "task.accept"),
     *("device", "threads", "cuda_graph", "compile", "log.every", "eval.every"),
 )
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -55,9 +56,12 @@ class RunFolder:
     def settings(self) -> Nested:
         return {key: value for key, value in self._stored().items() if key != "origin"}
 
+    def exists(self) -> bool:
+        return self._config.is_file()
+
     def accepted(self) -> list[str]:
         """The data checks that the run here was started with, if there is one."""
-        return self.settings()["task"]["accept"] if self._config.is_file() else []
+        return self.settings()["task"]["accept"] if self.exists() else []
 
     def origin(self) -> Origin:
         """Before format 4 none was recorded, and a run has what can still be told from its own files."""
@@ -107,8 +111,28 @@ class RunFolder:
         )
         if not self._summary.exists() or wanted["online.steps"] > stored["online.steps"]:
             stored["online.steps"] = wanted["online.steps"]
+        if 0 < stored["offline.steps"] < wanted["offline.steps"]:
+            self._check_may_pretrain_longer(settings)
+            stored["offline.steps"] = wanted["offline.steps"]
         if difference := first_difference(stored, wanted):
             raise O2OError(f"{self.path} holds a run with {difference}. Match it, or choose another run_dir.")
+
+    def _check_may_pretrain_longer(self, settings: Nested) -> None:
+        steps = self.settings()["offline"]["steps"]
+        lines = self.metrics() if self._metrics.exists() else []
+        if Checkpoints(self.path).has_fine_tuned() or any(
+            x["phase"] == "online" and x["step"] for x in lines
+        ):
+            raise O2OError(
+                f"{self.path} holds a run with offline.steps={steps}, and has fine-tuned from there. "
+                "Match it, or choose another run_dir."
+            )
+        for key, value in flatten(defaults_for(settings).written).items():
+            if value == "${offline.steps}":
+                raise O2OError(
+                    f"{self.path} can't pretrain past offline.steps={steps}: {key} follows that, so a longer "
+                    "run differs from its first update on. Choose another run_dir."
+                )
 
     @contextmanager
     def locked(self, wait: bool = False) -> Iterator[None]:
@@ -131,7 +155,9 @@ class RunFolder:
         self._keep_lines_past(len(metrics) + self._summary.exists())  # a summary stands for the last line
         self._divergence.unlink(missing_ok=True)
         if self._summary.exists():  # the run is being extended
-            self._summary.replace(self.path / f"summary-{self.settings()['online']['steps']}.json")
+            offline, online = (self.settings()[phase]["steps"] for phase in ("offline", "online"))
+            name = online if offline == settings["offline"]["steps"] else f"offline-{offline}"
+            self._summary.replace(self.path / f"summary-{name}.json")
         stored = SETTINGS.stamped(settings | {"origin": asdict(origin)})
         write_text(self._config, yaml.dump(stored, Dumper=_WithoutAnchors, sort_keys=False))
         write_text(self._metrics, "".join(json.dumps(line) + "\n" for line in metrics))

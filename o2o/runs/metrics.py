@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from o2o.errors import O2OError
-from o2o.schema import SUCCESS_SCORES
+from o2o.schema import BOUNDED_SCORES, SUCCESS_SCORES
 
 Line = dict[str, Any]
 
@@ -44,9 +44,10 @@ def evaluated_evenly(metrics: list[Line], every: int) -> bool:
 def regret(metrics: list[Line], score_is: str, *, even: bool) -> float | None:
     """Uneven evaluations each stand for the steps since the one before, or the dense part would dominate."""
     rate = f"eval/{score_is}"
-    lines = [line for line in _fine_tuned(metrics) if rate in line and score_is in SUCCESS_SCORES]
+    lines = [line for line in _fine_tuned(metrics) if rate in line and score_is in BOUNDED_SCORES]
     spans = [after - before for before, after in pairwise([0, *(line["step"] for line in lines)])]
-    return 1 - fmean([line[rate] for line in lines], None if even else spans) if lines else None
+    best = 1 if score_is in SUCCESS_SCORES else 100
+    return 1 - fmean([line[rate] / best for line in lines], None if even else spans) if lines else None
 
 
 def first_and_last_evaluation(metrics: list[Line], summary: dict[str, Any], steps: int) -> tuple[Line, Line]:

@@ -10,7 +10,7 @@ from o2o.settings.departures import defaults_for, departures, without_copies
 # Where and how a run was computed, as opposed to what it computed.
 INCIDENTAL = (
     *("seed", "run_dir", "init_from", "report", "task.accept"),
-    *("workers", "checkpoint", "wandb", "log", "device", "threads", "cuda_graph", "compile"),
+    *("workers", "checkpoint", "wandb", "tensorboard", "log", "device", "threads", "cuda_graph", "compile"),
 )
 OFFLINE_CLASS = "algo.offline._target_"
 BORROWED_FROM = "pretraining"  # no setting: the agent, where `init_from` brought another one's
@@ -53,6 +53,17 @@ class Origin:
             pretraining=pretraining,
             overrides={key: value for key, (value, _) in changed.items()},
             defaults={key: default for key, (_, default) in changed.items()},
+        )
+
+    def continued(self, before: Nested, now: Nested, pretraining: Pretraining | None) -> Self:
+        """For a run that goes on from its own config.yaml, without the files that gave it its defaults."""
+        old, new = flatten(before), flatten(now)
+        changed = [key for key in new if new[key] != old.get(key) and not is_under(key, INCIDENTAL)]
+        defaults = {key: old.get(key) for key in changed} | self.defaults
+        values = self.overrides | {key: new[key] for key in changed}
+        overrides = {key: value for key, value in values.items() if value != defaults[key]}
+        return type(self)(
+            pretraining=pretraining, overrides=overrides, defaults={key: defaults[key] for key in overrides}
         )
 
 

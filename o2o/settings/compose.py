@@ -16,7 +16,7 @@ from o2o.data.legacy import refuse_legacy_name
 from o2o.errors import O2OError, did_you_mean
 from o2o.nested import Nested, flatten
 from o2o.settings.files import CHOICES, CONFIG_DIR, IMPLIED, SettingsFile, base_values, is_shipped, names_in
-from o2o.settings.request import Request, key_of
+from o2o.settings.request import Override, Request, key_of
 from o2o.settings.source import Reading, new_hydra
 
 
@@ -72,7 +72,7 @@ def compose(request: Request, likely_files: Collection[str] = ()) -> Composed:
     return composed
 
 
-def compose_from_python(config_name: str, arguments: Sequence[str]) -> Composed:
+def compose_from_python(config_name: str, arguments: Sequence[Override]) -> Composed:
     composed = compose(Request.from_python(config_name, arguments))
     if (composed.hydra["sweeper"] or {}).get("params"):
         raise O2OError("hydra.sweeper.params describes a sweep, which runs from the command line with -m.")

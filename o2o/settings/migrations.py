@@ -34,4 +34,15 @@ def _3_to_4(settings: Stored) -> None:
     algo |= {phase: beyond(algo, algo[phase]) for phase in ("offline", "online")}
 
 
-SETTINGS = Format(_1_to_2, _2_to_3, _3_to_4)
+def _4_to_5(settings: Stored) -> None:
+    """Version 4 left rewards in their own units, and only a maze could change."""
+    task, reward = settings["task"], settings["task"]["reward"]
+    reward["span"] = None
+    if task.get("collect"):  # a maze's returns are known, and that span changes nothing
+        returns = (0, 100 * reward["shift"], reward["scale"] + reward["shift"])
+        reward["span"] = round(max(returns) - min(returns), 12)
+    if task.get("change") is None:
+        task.pop("change", None)
+
+
+SETTINGS = Format(_1_to_2, _2_to_3, _3_to_4, _4_to_5)

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,9 +11,39 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from o2o.errors import O2OError
-from o2o.settings.files import CONFIG_DIR
+from o2o.nested import flatten
+from o2o.settings.files import CHOICES, CONFIG_DIR
 
 PATH_KEYS = ("run_dir", "init_from", "task.dataset", "video")
+
+
+Override = str | Mapping[str, Any]  # as typed, or settings by their dotted or nested keys
+
+
+def as_words(overrides: Sequence[Override]) -> list[str]:
+    words = []
+    for given in overrides:
+        if isinstance(given, Mapping):
+            words += [f"{key}={_as_typed(key, value)}" for key, value in flatten(given).items()]
+        elif isinstance(given, str):
+            words.append(given)
+        else:
+            raise O2OError(
+                f'Pass each override as a string of its own, as in train("seed=1"), or a dict; got {given!r}.'
+            )
+    return words
+
+
+def _as_typed(key: str, value: Any) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's and PyTorch's numbers
+    if isinstance(value, list | tuple):
+        return f"[{','.join(_as_typed(key, each) for each in value)}]"
+    if isinstance(value, str | Path):
+        is_name = re.fullmatch(r"[A-Za-z][\w-]*", text := str(value)) and key in CHOICES
+        return text if is_name else QuotedString(text, Quote.single).with_quotes()
+    if not isinstance(value, bool | int | float | None):
+        raise O2OError(f"{key} must be a number, text, a flag or a list of them; got {type(value).__name__}.")
+    return "null" if value is None else str(value)
 
 
 def key_of(override: str) -> str:
@@ -29,10 +59,6 @@ class Request:
 
     @classmethod
     def parse(cls, config_name: str, arguments: Sequence[str]) -> Self:
-        if not all(isinstance(word, str) for word in arguments):
-            raise O2OError(
-                f'Pass each override as a string of its own, as in train("seed=1"); got {arguments}.'
-            )
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
         parser.add_argument("--config-name", "-cn", default=config_name)
         parser.add_argument("--config-path", "-cp", action="append", default=[])
@@ -58,8 +84,8 @@ class Request:
         )
 
     @classmethod
-    def from_python(cls, config_name: str, arguments: Sequence[str]) -> Self:
-        request = cls.parse(config_name, arguments)
+    def from_python(cls, config_name: str, arguments: Sequence[Override]) -> Self:
+        request = cls.parse(config_name, as_words(arguments))
         for word in (
             *request.flags,
             *(word for word in request.overrides if re.match(r"[+~]*hydra\b", word)),

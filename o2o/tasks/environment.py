@@ -21,6 +21,20 @@ from o2o.tasks.randomness import GlobalGenerators, Seeded
 with contextlib.redirect_stderr(io.StringIO()):
     import gymnasium_robotics  # noqa: F401
 
+FACTORY_NAMESPACE = "factory"
+
+
+def is_ogbench(env_id: str) -> bool:
+    return "-singletask-" in env_id
+
+
+def import_ogbench() -> Any:
+    """Which registers its environments."""
+    try:
+        return importlib.import_module("ogbench")
+    except ImportError as error:
+        raise O2OError(f"OGBench is an extra: install o2o[ogbench]. Importing it gave: {error}.") from error
+
 
 def import_from_current_folder() -> None:
     """A console script leaves it off the module path. It goes last, so that it shadows nothing."""
@@ -47,6 +61,10 @@ def register_from(env_id: str) -> str:
 
 def registered_spec(env_id: str) -> EnvSpec:
     # Unlike `gym.make`, a look-up in the registry never imports a module that the id names.
+    if env_id not in gym.registry and is_ogbench(env_id):
+        import_ogbench()
+    if env_id not in gym.registry and env_id.startswith(f"{FACTORY_NAMESPACE}/"):
+        raise O2OError("The environment came from a factory. Call from Python, and pass it again with env=.")
     if env_id not in gym.registry:
         raise O2OError(
             f"The environment {env_id} is not registered.{did_you_mean(env_id, list(gym.registry))} "
@@ -61,6 +79,7 @@ class EnvRecipe:
     max_episode_steps: int
     kwargs: dict[str, Any] = field(default_factory=dict)
     reset_options: dict[str, Any] | None = None
+    changes: dict[str, Any] = field(default_factory=dict)  # task.env_kwargs, on top of the data's own
 
     @property
     def is_maze(self) -> bool:
@@ -100,7 +119,7 @@ class EnvRecipe:
                 # A maze leaves behind an XML file named by the clock, which parallel jobs could share.
                 private = stack.enter_context(tempfile.TemporaryDirectory())
                 stack.enter_context(mock.patch.object(tempfile, "tempdir", private))
-            kwargs = copy.deepcopy(self.kwargs) | overrides
+            kwargs = copy.deepcopy(self.kwargs | self.changes) | overrides
             return gym.make(
                 spec, max_episode_steps=self.max_episode_steps, disable_env_checker=True, **kwargs
             )

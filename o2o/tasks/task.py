@@ -82,13 +82,14 @@ class Task:
             )
         if score == "normalized_return" and not self.reference_returns:
             raise O2OError(
-                "task.score=normalized_return needs a Minari dataset with reference scores, measured in this "
-                "environment under this time limit. Use task.score=return."
+                f"A normalised score needs reference returns for {self.env.id} under this time limit, and "
+                "the dataset has none. Pass 'task.reference_returns=[RANDOM,EXPERT]', or task.score=return."
             )
         return replace(self, score_is=score, has_success=score in SUCCESS_SCORES)
 
     def scored_like(self, other: "Task") -> "Task":
-        return replace(self, score_is=other.score_is, has_success=other.has_success)
+        scoring = ("score_is", "has_success", "reference_returns")
+        return replace(self, **{name: getattr(other, name) for name in scoring})
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)
@@ -108,6 +109,11 @@ class Task:
     def is_terminal(self, raw_reward: Any, terminated: Any) -> Any:
         """Whether nothing follows a step. Published maze data flags no step, and goes on past the goal."""
         return raw_reward > 0 if self.ends_at_goal else terminated
+
+    def normalized(self, raw_return: float) -> float:
+        assert self.reference_returns
+        random, expert = self.reference_returns
+        return 100 * (raw_return - random) / (expert - random)
 
     def score(self, evaluation: dict[str, float]) -> float:
         value = evaluation[f"eval/{self.score_is}"]

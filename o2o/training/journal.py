@@ -6,6 +6,7 @@ from o2o.data.load import Dataset
 from o2o.errors import Diverged
 from o2o.evaluation.portable import describe_policy
 from o2o.runs.checkpoints import Checkpoint, Checkpoints
+from o2o.runs.events import Events
 from o2o.runs.folder import RunFolder
 from o2o.runs.maps import Maps
 from o2o.runs.origin import Pretraining
@@ -34,11 +35,14 @@ class Journal:
         self.checkpoints, self.maps = Checkpoints(folder.path), Maps(folder.path)
         self.pretraining = {"steps": pretraining.steps, "seed": pretraining.seed} if pretraining else None
         self.shared: Checkpoints | None = None  # gets each offline checkpoint too, for a sweep's other jobs
+        self.events: Events | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if self.events:
+            self.events.close()
         if isinstance(error, Diverged):
             self.folder.note_divergence(str(error))
 
@@ -46,6 +50,8 @@ class Journal:
         self.metrics.append(line)
         self.folder.append_metrics(line)
         self.tracker.log(line)
+        if self.events:
+            self.events.log(line)
 
     def save(self, phase: Phase) -> None:
         phase.check_finite()

@@ -10,10 +10,15 @@ from o2o.tasks.task import Task
 SECONDS_BETWEEN_LINES = 60
 
 
+def readable(number: float) -> str:
+    """A return may be of any size."""
+    return f"{number:.3g}" if 0 < abs(number) < 10 and number != round(number, 1) else f"{number:.1f}"
+
+
 def describe_score(task: Task, evaluation: dict[str, float]) -> str:
     """Success can stay level while a policy gets worse, so the return stands beside it."""
-    beside = f" (return {evaluation['eval/return']:.1f})" if task.score_is != "return" else ""
-    return f"score {task.score(evaluation):.1f}{beside}"
+    beside = f" (return {readable(evaluation['eval/return'])})" if task.score_is != "return" else ""
+    return f"score {readable(task.score(evaluation))}{beside}"
 
 
 class Progress:

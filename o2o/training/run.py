@@ -11,7 +11,7 @@ from o2o.data.load import Dataset, load_dataset
 from o2o.errors import O2OError
 from o2o.nets.threads import torch_threads
 from o2o.runs.folder import RunFolder
-from o2o.tasks.change import with_change
+from o2o.tasks.change import check_same_kind, with_change
 from o2o.tasks.instances import why_not_side_by_side
 from o2o.training.devices import unusable_gpu
 from o2o.training.experiment import Experiment
@@ -44,7 +44,9 @@ def run(experiment: Experiment) -> dict[str, Any]:
         dataset = load_dataset(settings.task, experiment.workers)
         dataset.findings.raise_if_refused(dataset.name)
         print(describe_dataset(dataset), flush=True)
-        dataset = dataclasses.replace(dataset, task=with_change(settings.task.change, dataset.task))
+        changed = with_change(settings.task.change, settings.task.env_kwargs, dataset.task)
+        check_same_kind(changed)
+        dataset = dataclasses.replace(dataset, task=changed)
         if borrowed is not None:
             check_same_problem(
                 borrowed.checkpoint, dataset, f"init_from={experiment.init_from}", may_change=True
@@ -61,7 +63,9 @@ def run(experiment: Experiment) -> dict[str, Any]:
         with folder.locked(wait=bool(experiment.composed.set_aside)):  # several jobs may come to this run
             folder.check_accepts(plain, experiment.reads)  # another process may have come first
             summary = folder.summary()
-            if summary and folder.settings()["online"]["steps"] == settings.online.steps:
+            if summary and all(
+                folder.settings()[p]["steps"] == plain[p]["steps"] for p in ("offline", "online")
+            ):
                 check_same_data(summary["dataset"]["fingerprint"], dataset, str(folder.path))
                 print("This run has already finished. Raise online.steps to extend it.")
             else:

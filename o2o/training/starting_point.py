@@ -92,9 +92,20 @@ def check_same_problem(
     stored, wanted = map(without_change, tasks) if may_change else tasks
     if (had_one := bool(stored.get("goal"))) != bool(wanted.get("goal")):
         raise O2OError(f"{owner} was trained with task.single_goal={str(had_one).lower()}.")
+    rewards = [task.pop("reward") for task in (stored, wanted)]  # last, since the data sets their scale
     if difference := first_difference({"task": stored}, {"task": wanted}):
-        raise O2OError(f"{owner} was trained with {difference.replace('task.env.', 'task.')}.")
+        raise O2OError(f"{owner} was trained with {_as_setting(difference)}.")
     check_same_data(checkpoint.dataset_fingerprint, dataset, owner)
+    if rewards[0] != rewards[1]:
+        scale, shift = rewards[0]["scale"], rewards[0]["shift"]
+        raise O2OError(
+            f"{owner} was trained on other rewards. To match them, pass "
+            f"task.reward.scale={scale} task.reward.shift={shift} task.reward.span=null."
+        )
+
+
+def _as_setting(difference: str) -> str:
+    return difference.replace("task.env.changes.", "task.env_kwargs.").replace("task.env.", "task.")
 
 
 def on_its_own_device(experiment: Experiment) -> Experiment:
@@ -119,6 +130,13 @@ def resume_point(experiment: Experiment, dataset: Dataset, folder: RunFolder) ->
                 f"{folder.path} has finished, and has no checkpoint to extend. Choose another run_dir."
             )
         return None
+    pretrained = saved.pretraining["steps"] if saved.pretraining else 0
+    if (
+        saved.phase == "online"
+        and experiment.settings.pretrains
+        and pretrained < experiment.settings.offline.steps
+    ):
+        saved = Checkpoints(folder.path).pretrained()
     is_own = _is_own(saved, experiment)
     check_same_problem(saved, dataset, str(folder.path), may_change=not is_own)
     if is_own and saved.device != experiment.device.type:

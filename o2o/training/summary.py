@@ -2,6 +2,7 @@
 
 import platform
 from importlib.metadata import version
+from statistics import fmean
 from typing import Any
 
 from o2o.data.load import Dataset
@@ -9,7 +10,9 @@ from o2o.runs.metrics import evaluated_evenly, regret
 from o2o.training.devices import describe_device
 from o2o.training.experiment import Experiment
 from o2o.training.journal import Journal
+from o2o.training.progress import readable
 
+ALMOST_NOTHING = 0.05
 LIBRARIES = ("o2o", "torch", "numpy", "gymnasium", "gymnasium-robotics", "mujoco", "minari", "hydra-core")
 
 
@@ -60,6 +63,7 @@ def describe_plan(experiment: Experiment) -> str:
 def describe_dataset(dataset: Dataset) -> str:
     counts = ", ".join(f"{count:,} {name}" for name, count in dataset.transitions.counts().items())
     counts += "" if dataset.success_rate is None else f", {dataset.success_rate:.0%} successful"
+    counts += "" if dataset.mean_return is None else f", mean return {dataset.mean_return:.4g}"
     accepted = [f"Accepted: {cause}" for cause in dataset.findings.failed.values()]
     return "\n        ".join([f"data    {dataset.name}: {counts}", *dataset.notes, *accepted])
 
@@ -79,9 +83,11 @@ def summarize(
         "score_is": task.score_is,
         "offline_return": at_hand_over["eval/return"],
         "final_return": evaluations[-1]["eval/return"],
+        "trusted": _mean_trust(experiment, journal),
         "dataset": {
             "name": dataset.name,
             **dataset.transitions.counts(),
+            "level": dataset.level(),
             "fingerprint": dataset.transitions.fingerprint,
             "repairs": dataset.notes,
             "accepted": dataset.findings.accepted,
@@ -96,9 +102,23 @@ def summarize(
     }
 
 
+def _mean_trust(experiment: Experiment, journal: Journal) -> float | None:
+    shares = [line["trust/fraction"] for line in journal.metrics if "trust/fraction" in line]
+    return fmean(shares) if shares and experiment.online.arguments.get("beta") != 0 else None
+
+
+def _from_to(summary: dict[str, Any], measure: str) -> str:
+    return ", ".join(f"{when} {readable(summary[f'{when}_{measure}'])}" for when in ("offline", "final"))
+
+
 def describe_result(summary: dict[str, Any]) -> str:
     regret = "" if summary["regret"] is None else f", regret {summary['regret']:.3f}"
-    line = "{score_is}: offline {offline_score:.1f}, final {final_score:.1f}".format_map(summary) + regret
+    line = f"{summary['score_is']}: {_from_to(summary, 'score')}{regret}"
     if summary["score_is"] != "return" and "final_return" in summary:  # an older summary has none
-        line += "; return: offline {offline_return:.1f}, final {final_return:.1f}".format_map(summary)
+        line += f"; return: {_from_to(summary, 'return')}"
+    if (trusted := summary.get("trusted")) is not None and trusted < ALMOST_NOTHING:
+        line = (
+            f"The check trusted {trusted:.1%} of the targets, so this run says little about the reference: "
+            f"it was nearly algo.beta=0.\n{line}"
+        )
     return line

@@ -13,6 +13,7 @@ from o2o.data.load import Dataset
 from o2o.evaluation.episodes import Evaluator
 from o2o.evaluation.maps import Mapper
 from o2o.runs.checkpoints import Checkpoint
+from o2o.runs.events import Events
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import Origin
 from o2o.runs.sharing import SharedPretraining
@@ -97,7 +98,10 @@ class Trainer:
         pretraining = borrowed.pretraining if borrowed else experiment.own_pretraining()
         folder, metrics = RunFolder(experiment.run_dir), saved.metrics if saved else []
         self.stopwatch.seconds.update(saved.seconds if saved else {})
-        folder.begin(plain, Origin.of(plain, pretraining, experiment.composed), metrics)
+        origin = Origin.of(plain, pretraining, experiment.composed)
+        if folder.exists() and any(file.is_stored for file in experiment.composed.files.values()):
+            origin = folder.origin().continued(folder.settings(), plain, pretraining)
+        folder.begin(plain, origin, metrics)
         tracker = stack.enter_context(Tracker(self.settings.wandb, folder.path, plain))
         journal = Journal(
             folder=folder,
@@ -107,6 +111,10 @@ class Trainer:
             metrics=metrics,
             keep=keep,
         )
+        if self.settings.tensorboard:
+            journal.events = Events(folder.path, metrics)
+        if saved is not None and saved.phase == "offline" and saved.step < self.settings.offline.steps:
+            journal.checkpoints.reopen_pretraining()
         if borrowed is not None and saved is None:
             journal.checkpoints.save(rescored(borrowed.checkpoint, self.dataset), keep=keep, pretrained=True)
         return journal

@@ -17,24 +17,24 @@ from o2o.report.figures.plot import (
     BASELINE_STYLE,
     Plot,
     add_legend,
-    line_styles,
     measure_by_task,
+    method_styles,
     panel_title,
     panels,
     wrapped,
 )
 from o2o.report.groups import Group, Task
-from o2o.report.labels import methods
-from o2o.report.rows import BASELINE
 from o2o.report.runs import Run
 
 Shown = dict[Task, list[Group]]
 
 CROWDED = 4  # with more methods than this, bands hide each other
 MOST_MARKERS = 12
-BANDS = "Lines are means over finished seeds, unsmoothed, and bands their 95% intervals (Student's t)."
+PHASES = ("offline", "online")
+BANDS = "Unsmoothed means over finished seeds, with 95% intervals (Student's t)."
 TRUST = "Both are over the training batches, and σ is the standard deviation that the check reads. "
 ONE_SEED: dict[str, Any] = {"linewidth": 0.5, "alpha": 0.7}
+DATA_LEVEL: dict[str, Any] = {"color": "0.45", "linestyle": "-.", "linewidth": 0.9}
 UNFINISHED: dict[str, Any] = {"linestyle": ":", "linewidth": 1, "marker": ".", "markersize": 2}
 
 
@@ -47,9 +47,10 @@ class Quantity:
     lowest: float = -math.inf
     highest: float = math.inf
     stand_in: str | None = None  # the metric to draw for a run that lacks this one
+    is_plain: bool = False  # else eval/success stands for the task's score
 
     def on(self, task: Task) -> "Quantity":
-        if self.metric != "eval/success":
+        if self.is_plain or self.metric != "eval/success":
             return self
         if task.has_success:
             return Quantity(self.phase, f"eval/{task.score_is}", f"{task.score_name} (%)", 100, 0, 100)
@@ -68,15 +69,19 @@ TRUSTED = Quantity("online", "trust/fraction", "trusted fraction", 1, 0, 1)
 SIGMA = Quantity("online", "trust/std", "ensemble σ", lowest=0, stand_in="critic/std")  # as with gate=actor
 
 
-def curve_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
-    styles = line_styles(methods(tasks))
+def curve_plots(tasks: Sequence[Task], extra: Sequence[str] = ()) -> Iterator[Plot]:
+    styles = method_styles(tasks)
 
     def plot(name: str, title: str, quantities: Sequence[Quantity], lead: str = "") -> Iterator[Plot]:
         if shown := _having([q for q in quantities if q is not SIGMA], tasks):  # every critic has a σ
             present = [quantity for quantity in quantities if _having([quantity], list(shown))]
             yield Plot(name, title, lead + _caption(shown), partial(_draw, shown, present, styles))
 
-    yield from plot("curves", "Learning curves", [PRETRAINING] * (len(tasks) == 1) + [SCORE, LENGTH])
+    yield from plot(
+        "curves",
+        "Learning curves",
+        [PRETRAINING] * (len(tasks) == 1) + [SCORE] + [LENGTH] * any(map(_lengths_vary, tasks)),
+    )
     learners = _having([SCORE], tasks)
     if any(len(groups) > CROWDED for groups in learners.values()):
         painter = partial(_draw_apart, learners, styles)
@@ -84,6 +89,15 @@ def curve_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
     if len(tasks) > 1:
         yield from plot("pretraining", "Pretraining", [PRETRAINING])
     yield from plot("trust", "Trust during fine-tuning", [TRUSTED, SIGMA], TRUST)
+    for metric in extra:
+        yield from plot(
+            f"curve-{metric}", metric, [Quantity(phase, metric, metric, is_plain=True) for phase in PHASES]
+        )
+
+
+def _lengths_vary(task: Task) -> bool:
+    runs = [run for group in task.groups for run in group.runs + group.unfinished]
+    return len({length for curve in LENGTH.curves(runs) for length in curve.values()}) > 1
 
 
 def _having(quantities: Sequence[Quantity], tasks: Sequence[Task]) -> Shown:
@@ -103,7 +117,7 @@ def _caption(shown: Shown) -> str:
         return "Each line is one seed, unsmoothed."
     shared = dict.fromkeys(group.method for group in groups if group.shares_pretraining)
     caveat = f" Seeds share a pretraining, and are not independent, in: {'; '.join(shared)}." * bool(shared)
-    return f"{BANDS} There is no band where the seeds agree exactly.{caveat}"
+    return f"{BANDS}{caveat}"
 
 
 def mean_curve(curves: Sequence[dict[int, float]]) -> tuple[list[int], np.ndarray, np.ndarray]:
@@ -130,6 +144,12 @@ def _dotted(groups: Sequence[Group]) -> dict[str, Line2D]:
     return {f"{' or '.join(statuses)} run": Line2D([], [], color="0.3", **UNFINISHED)} if statuses else {}
 
 
+def _draw_data_level(axes: Axes, quantity: Quantity, task: Task) -> dict[str, Line2D]:
+    if (level := task.data_level.get(quantity.metric)) is None:
+        return {}
+    return {"the dataset's episodes": axes.axhline(quantity.scale * level, **DATA_LEVEL)}
+
+
 def _finish(axes: Axes, quantity: Quantity) -> None:
     axes.set_xlabel("pretraining updates" if quantity.phase == "offline" else "online steps")
     axes.set_ylabel(quantity.label)
@@ -145,17 +165,22 @@ def _finish(axes: Axes, quantity: Quantity) -> None:
 
 def _draw(shown: Shown, quantities: Sequence[Quantity], styles: dict[str, Any]) -> Figure:
     figure, grid = measure_by_task(len(quantities), [task.label for task in shown])
+    level: dict[str, Line2D] = {}
     for row, quantity in zip(grid, quantities, strict=True):
         for axes, (task, groups) in zip(row, shown.items(), strict=True):
+            if quantity is LENGTH and not _lengths_vary(task):
+                axes.set_axis_off()
+                continue
             for group in groups:
                 if _has(task, group, quantity):
                     opacity = 0.18 if len(groups) <= CROWDED else 0.07
                     _draw_group(axes, quantity.on(task), group, styles[group.method], opacity)
+            level |= _draw_data_level(axes, quantity.on(task), task)
             _finish(axes, quantity.on(task))
     groups = [group for each in shown.values() for group in each]
     drawn = {group.method for group in groups}
     handles = {method: Line2D([], [], **style) for method, style in styles.items() if method in drawn}
-    add_legend(figure, handles | _dotted(groups))
+    add_legend(figure, handles | _dotted(groups) | level)
     return figure
 
 
@@ -176,9 +201,12 @@ def _draw_apart(shown: Shown, styles: dict[str, Any]) -> Figure:
             for curve in quantity.curves(group.runs):
                 axes.plot(list(curve), list(curve.values()), color=style["color"], **ONE_SEED)
             _draw_group(axes, quantity, group, style | {"marker": "", "linestyle": "-"}, 0.18)
-            baseline = task.closest_of(BASELINE, to=group)
+            baseline = task.closest_baseline(to=group)
             if baseline and baseline is not group and (curves := quantity.curves(baseline.runs)):
-                (handles[f"{BASELINE}, mean"],) = axes.plot(*mean_curve(curves)[:2], **BASELINE_STYLE)
+                (handles[f"{task.baseline_name}, mean"],) = axes.plot(
+                    *mean_curve(curves)[:2], **BASELINE_STYLE
+                )
+            handles |= _draw_data_level(axes, quantity, task)
             heading = f"{panel_title(task.label)}\n" if axes is own[0] and len(shown) > 1 else ""
             axes.set_title(heading + wrapped(group.label))
         extent = np.concatenate([axes.dataLim.get_points() for axes in own])

@@ -1,5 +1,6 @@
 """What an agent diagnosed over a maze, such as where its reference is wrong and where it is trusted."""
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from o2o.report.figures.plot import Plot, wrapped
 from o2o.report.groups import Task
@@ -31,20 +33,32 @@ CAPTION = (
     "is the goal. Each row has one colour scale."
 )
 OF_ERROR = " The return is the discounted one that followed, so a red reference is too high."
+OF_CHANGE = " A solid outline is a new wall, and a dotted one a wall that is gone."
 
 
 def map_plots(tasks: Sequence[Task], warnings: list[str]) -> Iterator[Plot]:
     """One figure for each group, of its lowest seed that has maps: a choice that ignores the results."""
-    for task_label, group in ((task.label, group) for task in tasks for group in task.groups):
+    for task, group in [(each, group) for each in tasks for group in each.groups]:
         for run in group.runs + group.unfinished:
             if snapshots := _read_some(run, warnings):
-                title = f"{group.label} on {task_label}, seed {run.seed}" + f", {run.status}" * (
+                title = f"{group.label} on {task.label}, seed {run.seed}" + f", {run.status}" * (
                     not run.result
                 )
                 caption = CAPTION + OF_ERROR * ("error" in snapshots[0]["grids"])
-                painter = partial(_draw, snapshots, title)
-                yield Plot(f"maps-{task_label}-{group.label}", f"Maps: {title}", caption, painter)
+                moved = _moved_walls(task)
+                caption += OF_CHANGE * bool(moved)
+                painter = partial(_draw, snapshots, title, moved)
+                yield Plot(f"maps-{task.label}-{group.label}", f"Maps: {title}", caption, painter)
                 break
+
+
+def _moved_walls(task: Task) -> list[tuple[int, int, str]]:
+    """Row, column and the style of the outline."""
+    return [
+        (row, column, style)
+        for change, style in (("close", "-"), ("open", ":"))
+        for row, column in np.reshape(json.loads(task.settings.get(f"task.change.{change}", "[]")), (-1, 2))
+    ]
 
 
 def _read_some(run: Run, warnings: list[str]) -> list[Snapshot]:
@@ -80,7 +94,7 @@ def _scale(name: str, snapshots: Sequence[Snapshot]) -> Normalize:
     )
 
 
-def _draw(snapshots: Sequence[Snapshot], title: str) -> Figure:
+def _draw(snapshots: Sequence[Snapshot], title: str, moved: Sequence[tuple[int, int, str]]) -> Figure:
     names = dict.fromkeys(name for snapshot in snapshots for name in snapshot["grids"])
     rows, columns = snapshots[0]["walls"].shape
     size = (max(len(snapshots), 2) * PANEL_WIDTH + 1, len(names) * PANEL_WIDTH * rows / columns + 0.6)
@@ -95,6 +109,8 @@ def _draw(snapshots: Sequence[Snapshot], title: str) -> Figure:
             show(np.where(walls, 1, np.nan), cmap=ListedColormap(["0.55"]))
             show(values, cmap=scale.cmap, norm=scale.norm)
             axes.plot(*snapshot["goal"], "*", markersize=9, color="white", markeredgecolor="black", mew=0.6)
+            for top, left, style in moved:
+                axes.add_patch(Rectangle((left, top), 1, 1, fill=False, color="red", lw=1.2, ls=style))
             axes.set_axis_off()
         figure.colorbar(scale, ax=list(row), label=label, aspect=14, pad=0.02)
     beta = snapshots[0]["beta"] if len({snapshot["beta"] for snapshot in snapshots}) == 1 else ""

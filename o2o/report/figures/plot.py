@@ -17,7 +17,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from o2o.report.formats import printable
-from o2o.report.labels import ALGORITHM_ORDER
+from o2o.report.groups import Task
+from o2o.report.labels import ALGORITHM_ORDER, methods
 
 PANEL_WIDTH, PANEL_HEIGHT = 2.7, 2.1  # inches
 MOST_COLUMNS = 4
@@ -105,6 +106,13 @@ def line_styles(names: Sequence[str]) -> dict[str, dict[str, Any]]:
             look = OTHER_COLORS[place], OTHER_MARKERS[place]
         styles[name] = {"color": look[0], "marker": look[1], "linestyle": ("-", "--", "-.")[laps % 3]}
     return {name: styles[name] for name in names}
+
+
+def method_styles(tasks: Sequence[Task]) -> dict[str, dict[str, Any]]:
+    """A method that was renamed keeps its look."""
+    usual = {group.method: group.usual_name for task in tasks for group in task.groups}
+    styles = line_styles([usual[method] for method in methods(tasks)])
+    return {method: styles[usual[method]] for method in methods(tasks)}
 
 
 def panels(rows: int, columns: int, tasks: Sequence[str], height: float = PANEL_HEIGHT) -> tuple[Figure, Any]:

@@ -13,7 +13,7 @@ from o2o.nested import is_under
 from o2o.report import intervals
 from o2o.report.figures.plot import BASELINE_STYLE, Plot, add_legend, line_styles, measure_by_task, wrapped
 from o2o.report.groups import Group, Task, natural_order, partition
-from o2o.report.rows import BASELINE, measured, result_row
+from o2o.report.rows import measured, result_row
 from o2o.report.settings import PHASES, PROTOCOL, describe, short_name
 
 Sweep = dict[str, Group]  # by the setting's value
@@ -65,7 +65,7 @@ def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
             axes.set_xlabel(wrapped(key))
             _draw_panel(axes, sweeps, measure, styles)
             first = next(iter(next(iter(sweeps.values())).values()))
-            baseline = task.closest_of(BASELINE, to=first)
+            baseline = task.closest_baseline(to=first)
             if baseline and baseline not in groups and (values := measured(baseline.runs, measure)):
                 handles[f"{baseline.method}, mean"] = axes.axhline(float(np.mean(values)), **BASELINE_STYLE)
             if measure == "regret" or (measure == "final" and task.has_success):

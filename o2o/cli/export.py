@@ -1,0 +1,31 @@
+"""`o2o export`."""
+
+import argparse
+from pathlib import Path
+
+from o2o.validation import no_such_setting
+
+KEYS = ("checkpoint", "agent")
+
+
+def export(run_dir: str | Path, checkpoint: str = "latest", agent: type | str | None = None) -> list[Path]:
+    """`o2o export` from Python. Returns the files that it wrote."""
+    from o2o.evaluation.export import export_policy  # late, so that help doesn't wait
+    from o2o.evaluation.trained import load_policy
+
+    stem = "policy" if checkpoint == "latest" else f"policy-{checkpoint}"
+    return export_policy(load_policy(run_dir, checkpoint, agent), Path(run_dir).expanduser() / stem)
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="o2o export",
+        description="Write a run's policy into its folder, for ONNX Runtime and for PyTorch without o2o.",
+    )
+    parser.add_argument("run_dir", metavar="RUN_DIR")
+    parser.add_argument("overrides", nargs="*", help="checkpoint=pretrained, agent=module.Class")
+    parsed = parser.parse_args(arguments)
+    options = dict(word.partition("=")[::2] for word in parsed.overrides)
+    for key in options.keys() - KEYS:
+        raise no_such_setting(key, KEYS, " for o2o export")
+    print("Wrote", ", ".join(map(str, export(parsed.run_dir, **options))))

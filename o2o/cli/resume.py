@@ -1,0 +1,58 @@
+"""`o2o resume`."""
+
+import argparse
+import contextlib
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from o2o.cli.calls import words_for
+from o2o.cli.train import check, run_checked
+from o2o.errors import O2OError
+from o2o.runs.folder import RunFolder
+from o2o.settings.compose import compose_from_python
+from o2o.settings.files import CHOICES
+from o2o.settings.request import Override, as_words, key_of
+
+if TYPE_CHECKING:
+    from o2o.data.lent import Arrays, Factory
+
+
+def resume(
+    run_dir: str | Path, *overrides: Override, data: "Arrays | None" = None, env: "Factory | None" = None
+) -> dict[str, Any]:
+    """`o2o resume` from Python. Returns the run's summary."""
+    path = Path(run_dir).expanduser().absolute()
+    if (path / "multirun.yaml").exists():
+        raise O2OError(f"{run_dir} holds a sweep. Repeat its command, or resume one of its jobs.")
+    started_in, own_name = _where_it_started(path, RunFolder(path).settings()["run_dir"])
+    with words_for(overrides, data, env) as words:
+        for key in {*CHOICES, "run_dir"} & set(map(key_of, words)):
+            raise O2OError(f"A run keeps its {key}. Start another with o2o train.")
+        stored = ("--config-path", str(path), "--config-name", "config")
+        composed = compose_from_python("train", [*stored, *words, *as_words([{"run_dir": own_name}])])
+        moved = Path(composed.written["task"]["dataset"] or "")
+        if "task.dataset" in composed.typed and moved.exists() and started_in != Path.cwd():
+            composed.written["task"]["dataset"] = str(moved.absolute())
+        with contextlib.chdir(started_in):
+            return run_checked(check(composed), f"To go on: o2o resume {shlex.quote(str(run_dir))}")
+
+
+def _where_it_started(path: Path, stored_name: str) -> tuple[Path, str]:
+    """The folder that its relative paths and its own modules are in, and the run's name from there."""
+    parts, whole = Path(stored_name).parts, path.resolve()
+    if not Path(stored_name).is_absolute() and parts and whole.parts[-len(parts) :] == parts:
+        return whole.parents[len(parts) - 1], stored_name
+    return Path.cwd(), str(path)
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="o2o resume",
+        description="Go on with a run, under its own settings. A larger online.steps extends it, and so does "
+        "a larger offline.steps if it hasn't fine-tuned. It imports what its config.yaml names.",
+    )
+    parser.add_argument("run_dir", metavar="RUN_DIR")
+    parser.add_argument("overrides", nargs="*", default=[], help="settings, as key=value")
+    parsed = parser.parse_args(arguments)
+    resume(parsed.run_dir, *parsed.overrides)

@@ -1,0 +1,101 @@
+"""A policy as files that act without o2o: from flat observations to the environment's own actions."""
+
+import contextlib
+import io
+import json
+import logging
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import torch
+from torch import Tensor, nn
+
+from o2o.errors import O2OError
+from o2o.evaluation.policy import WIDTH, Policy
+from o2o.evaluation.recording import Recorded
+from o2o.files import atomic_write
+
+TOLERANCE = 1e-3  # of half an action's range
+CHECKED_ROWS = (1, 13)
+
+
+class Standalone(nn.Module):
+    low: Tensor
+    high: Tensor
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        self.inner = policy.module
+        self.register_buffer("low", torch.tensor(policy.task.action.low))
+        self.register_buffer("high", torch.tensor(policy.task.action.high))
+
+    def forward(self, observation: Tensor) -> Tensor:
+        unit = self.inner(observation, WIDTH) if isinstance(self.inner, Recorded) else self.inner(observation)
+        return ((self.high + self.low) / 2 + (self.high - self.low) / 2 * unit).clamp(self.low, self.high)
+
+
+def export_policy(policy: Policy, stem: Path) -> list[Path]:
+    """Nothing is written unless both forms act as the policy does."""
+    task, saved = policy.task, io.BytesIO()
+    try:
+        with _quiet():
+            program = _traced(policy)
+            torch.export.save(program, saved)
+            converted = torch.onnx.export(program, output_names=["action"], dynamo=True, verbose=False)
+            assert converted
+            onnx = converted.model_proto.SerializeToString()
+    except Exception as error:  # each stage of the exporter raises its own kinds
+        raise O2OError(f"PyTorch can't export this policy: {str(error).strip().splitlines()[0]}") from error
+    _check(policy, program, onnx)
+    facts = {
+        "env_id": task.env.id,
+        "observation": [{"name": name, "shape": shape} for name, shape in task.observation.parts.items()],
+        "action": vars(task.action),
+    }
+    contents = {".onnx": onnx, ".pt2": saved.getvalue(), ".json": f"{json.dumps(facts, indent=2)}\n".encode()}
+    for suffix, content in contents.items():
+        with atomic_write(stem.with_suffix(suffix)) as file:
+            file.write(content)
+    return [stem.with_suffix(suffix) for suffix in contents]
+
+
+def _traced(policy: Policy) -> torch.export.ExportedProgram:
+    module, example = (
+        Standalone(policy).eval().requires_grad_(False),
+        torch.zeros(3, policy.task.observation.size),
+    )
+    program = torch.export.export(module, (example,), dynamic_shapes=[{0: torch.export.Dim("batch")}])
+    program = program.run_decompositions()
+    for node in program.graph.nodes:  # they hold this machine's paths
+        for name in ("stack_trace", "from_node"):
+            node.meta.pop(name, None)
+    return program
+
+
+def _check(policy: Policy, program: torch.export.ExportedProgram, onnx: bytes) -> None:
+    session, bounds = onnxruntime.InferenceSession(onnx), policy.task.action
+    for rows in CHECKED_ROWS:
+        flat = np.random.default_rng(0).standard_normal((rows, policy.task.observation.size), np.float32)
+        with torch.random.fork_rng(devices=[]):
+            expected, again = (bounds.to_unit(bounds.from_unit(policy.unit_action(flat))) for _ in range(2))
+            found = {"PyTorch": program.module()(torch.from_numpy(flat)).numpy()}
+        found["ONNX"] = session.run(None, {"observation": flat})[0]
+        for form, actions in found.items():
+            error = np.abs(bounds.to_unit(actions) - expected).max()
+            if np.array_equal(expected, again) and not error <= TOLERANCE:  # noise can't be compared
+                raise O2OError(f"The {form} export's actions are off by {error:.2g}, so nothing was written.")
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter talks of deprecations and of optional packages that no policy uses."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)
