@@ -1,4 +1,4 @@
-"""Clumsy controllers for four Gymnasium tasks, and the data that they make in any unit of reward."""
+"""Clumsy controllers for Gymnasium's tasks, and a recorder of their steps."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,11 +12,11 @@ from o2o.nested import flatten
 Controller = Callable[[Any], NDArray]
 
 
-def _idle(_: NDArray) -> NDArray:
+def idle(_: NDArray) -> NDArray:
     return np.zeros(1)
 
 
-def _reach(observation: NDArray) -> NDArray:
+def reach(observation: NDArray) -> NDArray:
     """Pulls Reacher's fingertip towards the target, through the transposed Jacobian."""
     angles = np.cumsum(np.arctan2(observation[2:4], observation[:2]))
     links = 0.1 * np.stack([-np.sin(angles), np.cos(angles)], 1)
@@ -24,7 +24,7 @@ def _reach(observation: NDArray) -> NDArray:
     return -10 * jacobian @ observation[8:10] - 0.02 * observation[6:8]
 
 
-def _fetch(observation: dict[str, NDArray]) -> NDArray:
+def fetch(observation: dict[str, NDArray]) -> NDArray:
     return np.append(2 * (observation["desired_goal"] - observation["achieved_goal"]), 0)
 
 

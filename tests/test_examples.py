@@ -1,5 +1,6 @@
 """The example in the docs and the scripts run as written, at a tiny size."""
 
+import functools
 import os
 import re
 import shlex
@@ -8,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import o2o
 from o2o.cli.main import main
 from tests.support import ROOT, SHORT, TINY, read_metrics, run_command
 
@@ -25,6 +27,14 @@ def test_the_new_algorithm_runs_and_shares_its_pretraining(capsys):
     )
     assert wide["bound/margin"] > 3 * narrow["bound/margin"] > 0
     assert capsys.readouterr().out.count("shared pretraining") == 1
+
+
+def test_the_recipe_for_recording_data_trains(monkeypatch):
+    (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
+    monkeypatch.setattr(o2o, "train", functools.partial(o2o.train, *SHORT), raising=False)
+    names = {}
+    exec(program.replace("range(100)", "range(3)"), names)
+    assert names["summary"]["dataset"]["transitions"] == 600 and not names["summary"]["dataset"]["repairs"]
 
 
 def run_script(name, *overrides, **environment):

@@ -16,7 +16,14 @@ PENDULUM = (
     *("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6"),
     *("algo.critic.hidden=[4]", "algo.actor.hidden=[4]", "algo.critic.members=2", "device=cpu"),
     *("offline.steps=5", "online.steps=8", "eval.episodes=2", "run_dir=run"),
-    "task.reward.span=null",  # the default of their day
+    # The defaults of their day.
+    *(
+        "task.reward.span=null",
+        "algo.critic.layer_norm=false",
+        "algo.critic.output_scale=0.1",
+        "offline.n_step=1",
+    ),
+    *("algo.penalty.weight=5", "algo.penalty.stride=1", "algo.beta=auto"),
 )
 # The overrides that wrote each folder.
 WRITTEN_BY = {

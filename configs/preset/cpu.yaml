@@ -32,6 +32,15 @@ algo:
     target_gap: null
 
 when:
+  robot=custom:
+    offline.n_step: 5
+    algo.critic: {layer_norm: true, output_scale: 0.03}
+    algo.penalty: {weight: 0.5, stride: 4}
+
+  # A small pretraining's values are far off, and a wide band's edge is a step in the target.
+  recipe=o2o robot=custom:
+    algo.beta: 10.0
+
   robot=point:
     algo.actor.cloning_weight: 30.0  # without it the policy drives into corners, on mazes larger than the U
 

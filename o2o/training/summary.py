@@ -83,6 +83,7 @@ def summarize(
         "score_is": task.score_is,
         "offline_return": at_hand_over["eval/return"],
         "final_return": evaluations[-1]["eval/return"],
+        "reward": {"scale": task.reward.scale, "shift": task.reward.shift},
         "trusted": _mean_trust(experiment, journal),
         "dataset": {
             "name": dataset.name,
