@@ -69,6 +69,7 @@ algo:
   batch_size: 256
   critic_updates: 1  # per step
   sampled_actions: 10  # for the backup's maximum, and in each of the penalty's three groups
+  chunk: 1  # steps whose actions are chosen at once, and taken without looking
   standardize_observations: false
   anchor_weight: 0.0  # how firmly fine-tuning holds the actor to the pretrained one, on online rows
   actor_objective: min  # or mean, of the members
@@ -129,7 +130,7 @@ hydra:
 
         task    custom, adroit, kitchen, locomotion, ogbench, pointmaze-{umaze,medium,large},
                 antmaze-{umaze,umaze-diverse,medium-play,medium-diverse,large-play,large-diverse}
-        algo    o2o, disc_golf, calql, cql, iql, sac, rlpd, wsrl
+        algo    o2o, disc_golf, calql, cql, iql, fql, rebrac, sac, rlpd, wsrl
         preset  paper, cpu, cpu_flat
         replay  mix, append, online
 

@@ -37,6 +37,7 @@ class Batch(NamedTuple):
     return_to_go: Tensor
     from_dataset: Tensor
     gamma: float
+    next_action: Tensor | None = None  # if asked for; at an episode's newest row, the last one again
 
     @property
     def terminal(self) -> Tensor:
@@ -87,7 +88,9 @@ class Replay:
         if offline < out.shape[1]:
             out[:, offline:].random_(self.dataset_size, self.size, generator=generator)
 
-    def gather(self, indices: Tensor, gamma: float, steps: int = 1, chunk: bool = False) -> Batch:
+    def gather(
+        self, indices: Tensor, gamma: float, steps: int = 1, chunk: bool = False, next_action: bool = False
+    ) -> Batch:
         """Windows that start at `indices`, and end after `steps` or with their episode's newest row.
 
         With `chunk`, the action is all of the window's. A short window repeats its last one.
@@ -111,7 +114,11 @@ class Replay:
             return_to_go=first.return_to_go,
             from_dataset=first.from_dataset,
             gamma=gamma,
+            next_action=self._action_after(indices, steps) if next_action else None,
         )
+
+    def _action_after(self, indices: Tensor, steps: int) -> Tensor:
+        return self._split(self._rows).action[self._windows(indices, steps + 1)[0][-1]]
 
     def _windows(self, indices: Tensor, steps: int) -> tuple[Tensor, Tensor]:
         """Row indices [steps, B], which stay at a window's last row once past it, and where they are not."""

@@ -91,7 +91,13 @@ def make_rows(size=32, seed=0, action_size=2, **replaced):
 def as_batch(rows, gamma=0.99):
     columns = rows._asdict()
     discount = gamma * (1 - columns.pop("terminal"))
-    return Batch(**columns, discount=discount, steps=torch.ones_like(discount), gamma=gamma)
+    return Batch(
+        **columns,
+        discount=discount,
+        steps=torch.ones_like(discount),
+        gamma=gamma,
+        next_action=rows.action.flip(0),
+    )
 
 
 def make_batch(*arguments, gamma=0.99, **options):

@@ -77,15 +77,18 @@ def test_saved_state_is_all_of_the_state(algo, phase):
 
 @pytest.mark.parametrize("informative", [True, False])
 def test_it_learns_a_bandit_but_not_from_shuffled_rewards(algo, phase, informative):
-    """The best action is ±0.6, by the sign of the first feature. The data's actions are uniform."""
+    """The best action is ±0.6, by the first feature, which is ±1. The data's actions are uniform."""
     rates = ("algo.actor.learning_rate=0.01", "algo.critic.learning_rate=0.01", "algo.batch_size=128")
     by_reward_alone = (f"algo={algo}", "algo.actor.cloning_weight=0", *rates)
     agent = make_agent(*by_reward_alone, phase=phase, action_size=1, value_range=(-100.0, 0.0))
     for seed in range(200):
         batch = make_batch(128, seed, action_size=1, terminal=1)
-        reward = -40 * (batch.action[:, 0] - 0.6 * batch.observation[:, 0].sign()).square()
+        batch.observation[:, 0].sign_()
+        reward = -40 * (batch.action[:, 0] - 0.6 * batch.observation[:, 0]).square()
         reward = reward if informative else reward.roll(1)
-        agent.update([batch._replace(reward=reward, return_to_go=reward)])
+        batch = batch._replace(reward=reward, return_to_go=reward)
+        # The critic gets a start, or an actor without entropy runs to a bound and stays there.
+        agent.update_critic(batch) if seed < 60 else agent.update([batch])
     actions = agent.policy()(torch.tensor([[1.0, 0, 0], [-1.0, 0, 0]])).flatten()
     error = (actions - torch.tensor([0.6, -0.6])).abs().max().item()
     assert (error < 0.35) == informative  # an actor that only saturates is 0.4 away

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 import torch
@@ -14,13 +14,14 @@ from o2o import losses
 from o2o.agents.gait import Gait
 from o2o.agents.optimizer import Adam
 from o2o.agents.settings import ActorSettings, CriticSettings, GaitSettings, Problem
+from o2o.errors import O2OError
 from o2o.nets.ensemble import Ensemble
 from o2o.nets.gait import Steered
 from o2o.nets.layers import Standardize
 from o2o.nets.modes import in_eval_mode
 from o2o.nets.policy import Deterministic, SquashedActor
 from o2o.replay import Batch
-from o2o.validation import Count, Flag, NonNegative
+from o2o.validation import Count, Flag, NonNegative, Steps
 
 Metrics = dict[str, Tensor]
 
@@ -45,6 +46,7 @@ class Agent(nn.Module, ABC):
 
     actor_type: type[nn.Module] = SquashedActor
     ensemble_type: type[Ensemble] = Ensemble
+    reads_next_action = False  # whether its batches need the data's action at the next observation
     ignored_settings: tuple[str, ...] = ()  # parts of a group that it takes, which it has no use for
     settings_taken_over: tuple[str, ...] = ()  # starting values, which a pretraining replaces
     # By setting: the only value that means something in a run with no pretraining, and why.
@@ -66,6 +68,7 @@ class Agent(nn.Module, ABC):
         actor: ActorSettings,
         gait: GaitSettings | None = None,
         anchor_weight: NonNegative = 0.0,
+        chunk: Steps = 1,
         critic_outputs: Count = 1,
     ) -> None:
         super().__init__()
@@ -88,6 +91,10 @@ class Agent(nn.Module, ABC):
         self.gait = Gait(problem, gait, initializer).to(device) if gait and gait.steps else None
         if self.gait:
             problem, standardize = self.gait.steering(problem)
+        if self.gait and chunk > 1:
+            raise O2OError("algo.chunk must be 1 with a gait, whose heading already spans many steps.")
+        # With chunks, all that follows takes several steps' actions, end to end, for one.
+        self.chunk, problem = chunk, replace(problem, action_size=chunk * problem.action_size)
         self.problem, self.standardize = problem, standardize.to(device)
         self.actor = self.actor_type(
             observation_size=problem.observation_size,
@@ -135,6 +142,7 @@ class Agent(nn.Module, ABC):
             "critic.hidden": list(self.critic_settings.hidden),
             "critic.layer_norm": self.critic_settings.layer_norm,
             "critic.output_scale": self.critic_settings.output_scale,
+            "chunk": self.chunk if self.chunk > 1 else None,
             "gait": asdict(self.gait.settings) if self.gait else None,
         }
 
@@ -165,11 +173,15 @@ class Agent(nn.Module, ABC):
     @abstractmethod
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]: ...
 
-    @abstractmethod
-    def update_critic(self, batch: Batch) -> Metrics: ...
+    def update_critic(self, batch: Batch) -> Metrics:
+        loss, metrics = self.critic_loss(batch)
+        self.critic_optimizer.minimize(loss)
+        return metrics
 
-    @abstractmethod
-    def update_actor(self, batch: Batch) -> Metrics: ...
+    def update_actor(self, batch: Batch) -> Metrics:
+        loss, metrics = self.actor_loss(batch)
+        self.actor_optimizer.minimize(loss)
+        return metrics
 
     def with_cloning(self, loss: Tensor, mode: Tensor, batch: Batch) -> tuple[Tensor, Metrics]:
         """Holds the policy's `mode` to the dataset's actions, and on online rows to the anchor's."""
@@ -192,15 +204,20 @@ class Agent(nn.Module, ABC):
     def explore(self, observation: Tensor) -> Tensor:
         """A sampled action [B, A] for each unstandardised observation."""
         with in_eval_mode(self.actor):
-            chosen = self.actor(self.standardize(observation)).sample(1, self.generator)[0][0]
+            chosen = self.exploring_action(self.standardize(observation))
         return self.gait.network(observation, chosen) if self.gait else chosen
+
+    def exploring_action(self, observation: Tensor) -> Tensor:
+        return self.actor(observation).sample(1, self.generator)[0][0]
 
     def policy(self) -> nn.Module:
         """From unstandardised observations to the algorithm's own actions [B, A]."""
         return Deterministic(self.standardize, self.actor)
 
     def whole_policy(self) -> nn.Module:
-        """What is scored, filmed and loaded."""
+        """What is scored, filmed and loaded. A chunk comes as [B, steps, A]."""
+        if self.chunk > 1:
+            return nn.Sequential(self.policy(), nn.Unflatten(-1, (self.chunk, -1)))
         return Steered(self.policy(), self.gait.network) if self.gait else self.policy()
 
     def diagnose(self, observation: Tensor) -> Metrics:

@@ -64,9 +64,7 @@ class IQL(Agent):
     def update_critic(self, batch: Batch) -> Metrics:
         value_loss = self.value_loss(batch)
         self.value_optimizer.minimize(value_loss)
-        loss, metrics = self.critic_loss(batch)
-        self.critic_optimizer.minimize(loss)
-        return metrics | {"value/loss": value_loss.detach()}
+        return super().update_critic(batch) | {"value/loss": value_loss.detach()}
 
     def update_actor(self, batch: Batch) -> Metrics:
         loss, metrics = self.actor_loss(batch)

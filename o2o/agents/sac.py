@@ -140,13 +140,7 @@ class SAC(Agent):
     def alpha_loss(self, entropy: Tensor) -> Tensor:
         return self.log_alpha * (entropy - self.target_entropy)
 
-    def update_critic(self, batch: Batch) -> Metrics:
-        loss, metrics = self.critic_loss(batch)
-        self.critic_optimizer.minimize(loss)
-        return metrics
-
     def update_actor(self, batch: Batch) -> Metrics:
-        loss, metrics = self.actor_loss(batch)
-        self.actor_optimizer.minimize(loss)
+        metrics = super().update_actor(batch)
         self.alpha_optimizer.minimize(self.alpha_loss(metrics["actor/entropy"]))
         return metrics | {"actor/alpha": self.log_alpha.detach().exp()}

@@ -59,13 +59,14 @@ def steps_together(
     observations[list(firsts)] = list(firsts.values())
     running = dict(envs)
     while running:
-        actions = policy.act(observations)
-        for row, env in list(running.items()):
-            step = env.step(actions[row])
-            observations[row] = step.observation
-            if step.episode_over:
-                del running[row]
-            yield row, step
+        chunks = policy.act(observations).reshape(WIDTH, -1, policy.task.action.size)
+        for actions in chunks.swapaxes(0, 1):
+            for row, env in list(running.items()):
+                step = env.step(actions[row])
+                observations[row] = step.observation
+                if step.episode_over:
+                    del running[row]
+                yield row, step
 
 
 def _play_group(policy: Policy, spec: EnvSpec, at_once: int, seeds: Sequence[int]) -> list[Outcome]:

@@ -19,7 +19,7 @@ WIDTH = 8
 @dataclass(frozen=True)
 class Policy:
     task: Task
-    module: nn.Module  # from flat observations to actions in [−1, 1]
+    module: nn.Module  # from flat observations to actions in [−1, 1], or to chunks of them
 
     @classmethod
     def copied(cls, task: Task, module: nn.Module) -> Self:
@@ -35,7 +35,7 @@ class Policy:
         padded = np.resize(rows.astype(np.float32), (-(-len(rows) // WIDTH), WIDTH, rows.shape[1]))
         with torch_threads(1):
             actions = np.concatenate([self.act(block) for block in padded])
-        return actions[: len(rows)].reshape(*flat_observation.shape[:-1], -1)
+        return actions[: len(rows)].reshape(*flat_observation.shape[:-1], *actions.shape[1:])
 
     @torch.no_grad()
     def act(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -95,6 +95,20 @@ class ClippedActor(Actor):
         return ClippedGaussian(self._outputs(observation).tanh(), self.log_std.clamp(*LOG_STD_RANGE))
 
 
+class Point(NamedTuple):
+    action: Tensor
+
+    def mode(self) -> Tensor:
+        return self.action
+
+
+class TanhActor(Actor):
+    outputs_per_action = 1
+
+    def forward(self, observation: Tensor) -> Point:
+        return Point(self._outputs(observation).tanh())
+
+
 class Deterministic(nn.Module):
     """An actor's mode, for unstandardised observations."""
 

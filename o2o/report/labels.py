@@ -9,7 +9,7 @@ from o2o.report.settings import PHASES, PROTOCOL, Settings, describe, differing
 from o2o.runs.origin import BORROWED_FROM
 from o2o.settings.files import base_values
 
-ALGORITHM_ORDER = ("o2o", "calql", "cql", "iql", "disc_golf", "wsrl", "rlpd", "sac")
+ALGORITHM_ORDER = ("o2o", "calql", "cql", "iql", "disc_golf", "wsrl", "rlpd", "sac", "fql", "rebrac")
 
 
 def name_groups(tasks: Sequence[Task]) -> Iterator[str]:

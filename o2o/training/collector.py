@@ -30,13 +30,17 @@ class Collector:
     Gymnasium's vector environments can't do that: they step all together, and reset without a seed.
     """
 
-    def __init__(self, *, envs: Sequence[TaskEnv], replay: Replay, gamma: float, seed: int) -> None:
+    def __init__(
+        self, *, envs: Sequence[TaskEnv], replay: Replay, gamma: float, seed: int, chunk: int = 1
+    ) -> None:
         self.envs, self.replay, self.gamma, self.seed = envs, replay, gamma, seed
-        self.task = envs[0].task
+        self.task, self.chunk = envs[0].task, chunk
         self._episodes = [Episode(number) for number in range(len(envs))]
         self._rewards: list[list[float]] = [[] for _ in envs]  # as in replay, but no read waits for a GPU
         self._observations = np.stack([self._reset(index) for index in range(len(envs))])
-        self._actions = np.zeros((len(envs), self.task.action.size), np.float32)  # of this round
+        self._actions = np.zeros(
+            (len(envs), chunk * self.task.action.size), np.float32
+        )  # of this round, or chunk
         self._finished: list[list[float]] = []  # success, return and length, since the last metrics line
         self._has_lost_one = False
 
@@ -56,17 +60,23 @@ class Collector:
         self._observations[index] = self._reset(index)
 
     def choose(self, policy: Callable[[NDArray[np.float32]], NDArray[np.float32]]) -> None:
-        """At the start of a round, every environment's action."""
-        if self._turn == 0:
-            self._actions = policy(self._observations)
+        """At the start of a round, the action of every environment that isn't partway through a chunk."""
+        if self._turn == 0 and any(due := [episode.length % self.chunk == 0 for episode in self._episodes]):
+            self._actions[due] = policy(self._observations)[due]
+
+    @property
+    def _action(self) -> NDArray[np.float32]:
+        return self._actions[self._turn].reshape(self.chunk, -1)[
+            self._episodes[self._turn].length % self.chunk
+        ]
 
     def step(self) -> Step:
-        return self.envs[self._turn].step(self._actions[self._turn])
+        return self.envs[self._turn].step(self._action)
 
     def store(self, step: Step) -> None:
         """Ends the turn."""
         index, episode = self._turn, self._episodes[self._turn]
-        reward, action = self.task.reward(step.raw_reward), self._actions[index]
+        reward, action = self.task.reward(step.raw_reward), self._action
         self.replay.add(
             self._observations[index], action, step.observation, reward, step.terminal, episode.number
         )
@@ -101,7 +111,7 @@ class Collector:
     def restore(self, state: dict[str, Any]) -> None:
         self.replay.restore(state)
         self._episodes = [Episode(**episode) for episode in state["episodes"]]
-        self._actions, self._finished = state["actions"].numpy(), state["finished_episodes"]
+        self._actions, self._finished = state["actions"].numpy().copy(), state["finished_episodes"]
         self._replay_episodes()
 
     @contextlib.contextmanager

@@ -54,6 +54,13 @@ class Experiment:
             before, after = offline.toy().architecture(), online.toy().architecture()
         if difference := first_difference({"algo": before}, {"algo": after}):
             raise O2OError(f"Both phases need the same networks, but the offline one has {difference}.")
+        if (
+            after.get("chunk")
+            and max(settings.replay.n_step, settings.offline.n_step * settings.pretrains) > after["chunk"]
+        ):
+            raise O2OError(
+                "A target spans its chunk, so offline.n_step and replay.n_step can't exceed algo.chunk."
+            )
         if settings.init_from is not None:  # config.yaml says what this run does
             settings = replace(settings, offline=replace(settings.offline, steps=0))
         return cls(composed=composed, settings=settings, offline=offline, online=online, architecture=after)

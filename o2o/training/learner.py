@@ -35,8 +35,14 @@ class Learner:
         self._summed += 1
 
     def _update(self) -> None:
-        gamma, steps = self.agent.gamma, self.drawing.n_step
-        metrics = self.agent.update([self.replay.gather(indices, gamma, steps) for indices in self._indices])
+        agent = self.agent
+        window = (
+            agent.gamma,
+            max(agent.chunk, self.drawing.n_step),
+            agent.chunk > 1,
+            agent.reads_next_action,
+        )
+        metrics = agent.update([self.replay.gather(indices, *window) for indices in self._indices])
         if not self._names:
             self._names, self._totals = list(metrics), self._totals.new_zeros(len(metrics))
         self._totals.add_(torch.stack([metrics[name] for name in self._names]))

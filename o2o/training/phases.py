@@ -73,7 +73,9 @@ class OnlinePhase(Phase):
         """The warm-up's last round is random to its end."""
         agent = self.learner.agent
         if self.step < self.settings.warmup_steps and self.settings.warmup_policy == "random":
-            actions = torch.empty(len(observations), agent.task_problem.action_size, device=agent.device)
+            actions = torch.empty(
+                len(observations), agent.chunk * agent.task_problem.action_size, device=agent.device
+            )
             actions.uniform_(-1, 1, generator=agent.generator)
         else:
             actions = agent.explore(upload(observations, agent.device))

@@ -153,7 +153,9 @@ class Trainer:
             loop.clone_gait(learner, self.stopwatch)
         loop.journal.maps.wind_back(saved.step if saved else 0)
         with opened(task, online.envs) as envs:
-            collector = Collector(envs=envs, replay=self.replay, gamma=agent.gamma, seed=settings.seed)
+            collector = Collector(
+                envs=envs, replay=self.replay, gamma=agent.gamma, seed=settings.seed, chunk=agent.chunk
+            )
             phase = OnlinePhase(
                 learner=learner, collector=collector, settings=online, stopwatch=self.stopwatch
             )

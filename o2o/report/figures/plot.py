@@ -23,9 +23,20 @@ from o2o.report.labels import ALGORITHM_ORDER, methods
 PANEL_WIDTH, PANEL_HEIGHT = 2.7, 2.1  # inches
 MOST_COLUMNS = 4
 DOTS_PER_INCH = 150
-# One for each of ALGORITHM_ORDER: Okabe and Ito's colours and one of Tol's, for colour-blind readers.
-COLORS = ("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999933")
-MARKERS = "osD^vPX<"
+# One for each of ALGORITHM_ORDER: Okabe and Ito's colours and some of Tol's, for colour-blind readers.
+COLORS = (
+    "#D55E00",
+    "#0072B2",
+    "#009E73",
+    "#E69F00",
+    "#CC79A7",
+    "#56B4E9",
+    "#000000",
+    "#999933",
+    "#44AA99",
+    "#661100",
+)
+MARKERS = "osD^vPX<8d"
 OTHER_COLORS = ("#882255", "#332288", "#8C613C", "#AA55EE", "#225522", "#999999")
 OTHER_MARKERS = ">phd*H"
 BASELINE_STYLE: dict[str, Any] = {"color": "0.35", "linestyle": "--", "linewidth": 1}

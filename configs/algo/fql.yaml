@@ -1,0 +1,13 @@
+# @package _global_
+defaults:
+  - override /recipe: fql
+  - override /replay: append
+
+algo:
+  name: fql
+  actor:
+    cloning_weight: 0.0  # the flow clones
+  offline:
+    _target_: o2o.agents.fql.FQL
+  online:
+    _target_: o2o.agents.fql.FQL
