@@ -5,6 +5,7 @@ eval:
 task:
   env_id: null  # module:Env-v0, to register an environment of your own
   score: null  # success, final_success, return or normalized_return; null: the run's own
+  reference_returns: null  # [random,expert], for a normalised return; null: the run's own
 agent: null  # module.Class, for an actor of your own that its checkpoint can't describe
 workers: null  # processes; null: one per core
 video: null  # an .mp4 or .gif file, to film the first episodes

@@ -19,6 +19,11 @@ SUCCESS_SCORES = ("success", "final_success")
 BOUNDED_SCORES = (*SUCCESS_SCORES, "normalized_return")  # from about 0 to 100 on any task
 
 
+def check_references(name: str, pair: list[float] | None) -> None:
+    if pair is not None and not (len(pair) == 2 and pair[0] < pair[1]):
+        raise O2OError(f"task.{name} must be [random,expert], two returns that rise; got {pair}.")
+
+
 @dataclass(frozen=True, kw_only=True)
 class RewardTransform(Section):
     scale: Positive
@@ -76,8 +81,7 @@ class TaskSettings(Section):
                 raise O2OError(f"task.{name} applies to the named mazes, and task={self.name} is not one.")
         pairs = {f"published_returns.{env}": pair for env, pair in self.published_returns.items()}
         for name, pair in (pairs | {"reference_returns": self.reference_returns}).items():
-            if pair is not None and not (len(pair) == 2 and pair[0] < pair[1]):
-                raise O2OError(f"task.{name} must be [random,expert], two returns that rise; got {pair}.")
+            check_references(name, pair)
         for name, setting in (("max_episode_steps", "max_episode_steps"), ("maze_map", "change")):
             if name in self.env_kwargs and (self.collect or name != "maze_map"):
                 raise O2OError(f"In place of task.env_kwargs.{name}, set task.{setting}.")

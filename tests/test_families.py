@@ -89,6 +89,18 @@ def test_what_cant_apply_is_refused_before_training(override, cause, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+def test_published_references_hold_under_other_dynamics_and_not_under_other_rewards():
+    task = (*SHORT, "task=locomotion", "task.env_id=Hopper-v5", "online.steps=0")
+    data, generous = random_steps(gym.make("Hopper-v5")), "task.env_kwargs.healthy_reward=100"
+    assert o2o.train(*task, "task.env_kwargs.frame_skip=3", "run_dir=a", data=data)["final_score"] < 10
+    with pytest.raises(o2o.O2OError, match="these rewards"):
+        o2o.train(*task, generous, data=data)
+    summary = o2o.train(*task, generous, "task.score=return", "run_dir=b", data=data)
+    assert "pays other rewards" in summary["dataset"]["repairs"][-1]
+    rescored = o2o.evaluate("b", "task.score=normalized_return", "task.reference_returns=[0,200]")
+    assert rescored["score"] == pytest.approx(summary["final_score"] / 2)
+
+
 def test_arguments_that_change_the_observations_are_refused():
     wider = "task.env_kwargs.exclude_current_positions_from_observation=false"
     with pytest.raises(o2o.O2OError, match="no longer has the observations"):

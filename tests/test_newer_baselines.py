@@ -86,7 +86,7 @@ def test_the_next_action_is_that_of_the_same_episode():
         )
 
 
-CHUNKS = (*SHORT, "algo=fql", "algo.chunk=3", "offline.n_step=1", "online.envs=2")
+CHUNKS = (*SHORT, "algo=fql", "algo.chunk=3", "online.envs=2")
 
 
 def test_a_run_with_chunks_resumes_within_one_and_repeats_its_score():
@@ -118,7 +118,7 @@ def test_a_chunk_is_played_to_its_end_online_and_in_evaluation(monkeypatch):
 @pytest.mark.parametrize(
     ("overrides", "cause"),
     [
-        ("algo=fql algo.chunk=3 replay.n_step=4", "can't exceed algo.chunk"),
+        ("algo=fql algo.chunk=3 replay.n_step=4", "no effect with algo.chunk"),
         ("algo=fql algo.chunk=3 algo.gait.steps=5", "must be 1 with a gait"),
         ("algo=rebrac algo.chunk=3", "critic_penalty must be 0"),
     ],

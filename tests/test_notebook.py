@@ -74,6 +74,7 @@ def test_a_dict_of_settings_is_the_words_that_would_be_typed():
         ((), {"env": "Pendulum-v1"}, "must be a function"),
         ((), {"env": lambda: 3}, "gymnasium.Env"),
         ((), {"env": lambda: 1 / 0}, "ZeroDivisionError"),
+        (("task.max_episode_steps=21",), {"data": pendulum_data(), "env": pendulum}, "exceed the 20 steps"),
         (("task.dataset=x.npz",), {"data": {}}, "not both"),
         (({"algo.gama": 1},), {}, "Did you mean algo.gamma"),
         (({"seed": object()},), {}, "seed must be a number"),

@@ -66,6 +66,21 @@ def test_the_factor_gives_the_returns_their_span(reward, overrides, scale, shift
     assert (found.scale, found.shift) == pytest.approx((scale, shift))
 
 
+@pytest.mark.parametrize("unit", [1e-8, 1, 1e8])
+def test_the_data_checks_see_the_same_in_any_unit(unit):
+    def loaded(factor):
+        data = pendulum_data() | {"rewards": factor * unit * pendulum_data()["rewards"]}
+        return o2o.inspect(
+            data=data, env=lambda: gym.wrappers.TransformReward(pendulum(), lambda r: unit * r)
+        )
+
+    assert not loaded(1).problems and "factory/Pendulum" in str(loaded(1))
+    assert loaded(-1).problems
+    scaled = loaded(100)
+    restored = scaled.dataset.transitions.raw_rewards / unit
+    assert scaled.problems or restored == pytest.approx(pendulum_data()["rewards"], abs=1e-2)
+
+
 def test_a_pretraining_in_other_units_is_refused_with_the_way_to_match_it():
     task = (*save_pendulum(), *(word for word in SHORT if not word.startswith("offline.")), "online.steps=0")
     o2o.train(*task, "offline.steps=1", "task.reward.span=null", "run_dir=raw")

@@ -11,10 +11,12 @@ KEYS = ("checkpoint", "agent")
 def export(run_dir: str | Path, checkpoint: str = "latest", agent: type | str | None = None) -> list[Path]:
     """`o2o export` from Python. Returns the files that it wrote."""
     from o2o.evaluation.export import export_policy  # late, so that help doesn't wait
-    from o2o.evaluation.trained import load_policy
+    from o2o.evaluation.trained import load_with_checkpoint
 
     stem = "policy" if checkpoint == "latest" else f"policy-{checkpoint}"
-    return export_policy(load_policy(run_dir, checkpoint, agent), Path(run_dir).expanduser() / stem)
+    folder = Path(run_dir).expanduser()
+    policy, chosen = load_with_checkpoint(folder, checkpoint, agent)
+    return export_policy(policy, folder / stem, {"phase": chosen.phase, "step": chosen.step})
 
 
 def main(arguments: list[str]) -> None:

@@ -28,7 +28,7 @@ class FlatFile:
                     name for name in ("observations", "actions", "rewards") if not name_of(table, name)
                 ]:
                     raise O2OError(
-                        f"there are no {' or '.join(missing)}, only {', '.join(table) or 'nothing'}"
+                        f"there are no {' or '.join(missing)}" + f", only {', '.join(table)}" * bool(table)
                     )
                 if dangling := [name for name in table if table.get(name) is None]:
                     raise O2OError(f"{dangling[0]} links to something that is not there")

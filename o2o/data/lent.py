@@ -44,7 +44,7 @@ def lending(data: Arrays | None, env: Factory | None) -> Iterator[list[str]]:
 
 
 def _as_table(data: Any) -> Table:
-    if isinstance(data, list | tuple) and data and all(isinstance(each, Mapping) for each in data):
+    if isinstance(data, list | tuple) and all(isinstance(each, Mapping) for each in data):
         data = {f"episode_{number}": columns for number, columns in enumerate(data)}
     if not isinstance(data, Mapping):
         raise O2OError(

@@ -1,5 +1,6 @@
 """Chooses the environment for a dataset, and refuses a pair that doesn't belong together."""
 
+import math
 import re
 from typing import Any
 
@@ -10,7 +11,7 @@ from o2o.data.source import Description, Source, StoredSpec
 from o2o.data.transitions import Transitions
 from o2o.errors import O2OError
 from o2o.schema import TaskSettings
-from o2o.tasks.environment import EnvRecipe, is_maze, registered_spec
+from o2o.tasks.environment import EnvRecipe, is_from_factory, is_maze, registered_spec
 from o2o.tasks.maze import wall_mask
 from o2o.tasks.spaces import ActionBounds, ObservationLayout
 from o2o.tasks.task import Task
@@ -73,6 +74,10 @@ def recipe_for_custom(env_id: str | None, limit: int | None, data: Description) 
             kwargs["maze_map"] = _maze_map(data.collection_env, walls)
         if (registered.kwargs | kwargs).get("reward_type", "sparse") == "sparse":
             kwargs["continuing_task"] = False
+    if is_from_factory(env_id) and (limit or 0) > (own := registered.max_episode_steps or math.inf):
+        raise O2OError(
+            f"task.max_episode_steps can't exceed the {own} steps that the factory's own limit allows."
+        )
     limit = limit or next(filter(None, limits), None)
     if limit is None:
         raise O2OError(

@@ -37,7 +37,7 @@ class Standalone(nn.Module):
         return ((self.high + self.low) / 2 + (self.high - self.low) / 2 * unit).clamp(self.low, self.high)
 
 
-def export_policy(policy: Policy, stem: Path) -> list[Path]:
+def export_policy(policy: Policy, stem: Path, source: dict[str, str | int]) -> list[Path]:
     """Nothing is written unless both forms act as the policy does."""
     task, saved = policy.task, io.BytesIO()
     try:
@@ -50,10 +50,12 @@ def export_policy(policy: Policy, stem: Path) -> list[Path]:
     except Exception as error:  # each stage of the exporter raises its own kinds
         raise O2OError(f"PyTorch can't export this policy: {str(error).strip().splitlines()[0]}") from error
     _check(policy, program, onnx)
-    facts = {
+    with torch.random.fork_rng(devices=[]):
+        shape = policy.unit_action(np.zeros(task.observation.size)).shape
+    facts = source | {
         "env_id": task.env.id,
         "observation": [{"name": name, "shape": shape} for name, shape in task.observation.parts.items()],
-        "action": vars(task.action),
+        "action": {"shape": shape, **vars(task.action)},
     }
     contents = {".onnx": onnx, ".pt2": saved.getvalue(), ".json": f"{json.dumps(facts, indent=2)}\n".encode()}
     for suffix, content in contents.items():

@@ -19,12 +19,12 @@ from o2o.nested import flatten
 from o2o.runs.checkpoints import Checkpoint, Checkpoints
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import as_trained
-from o2o.schema import Change, Score
+from o2o.schema import Change, Score, check_references
 from o2o.settings.agents import AgentSpec, find_agent_class
 from o2o.tasks.change import with_change, without_change
 from o2o.tasks.environment import register_from
 from o2o.tasks.task import Task
-from o2o.validation import Count, Section, Text, Whole
+from o2o.validation import Count, Number, Section, Text, Whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,10 @@ class _Episodes(Section):
 class _Environment(Section):
     env_id: Text | None
     score: Score | None
+    reference_returns: list[Number] | None
+
+    def __post_init__(self) -> None:
+        check_references("reference_returns", self.reference_returns)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,9 +124,17 @@ def load_policy(
     run_dir: str | Path, checkpoint: str = "latest", agent: type[Agent] | str | None = None
 ) -> Policy:
     """The `latest` or the `pretrained` policy of a run. `agent` is for an actor that needs its own code."""
-    check_choice("checkpoint", checkpoint, ("latest", "pretrained"))
-    run_dir = Path(run_dir).expanduser()
-    return _policy(run_dir, _choose(run_dir, checkpoint), agent)
+    return load_with_checkpoint(Path(run_dir).expanduser(), checkpoint, agent)[0]
+
+
+def load_with_checkpoint(
+    run_dir: Path, which: str, agent: type[Agent] | str | None
+) -> tuple[Policy, Checkpoint]:
+    check_choice("checkpoint", which, ("latest", "pretrained"))
+    if run_dir.is_file():
+        raise O2OError(f"{run_dir} is a file, and not a run folder.")
+    chosen = _choose(run_dir, which)
+    return _policy(run_dir, chosen, agent), chosen
 
 
 def evaluate_run(run_dir: Path, asked: EvaluationSettings) -> dict[str, float | str]:
@@ -135,9 +147,9 @@ def evaluate_run(run_dir: Path, asked: EvaluationSettings) -> dict[str, float | 
     policy, env_id = _policy(run_dir, chosen, asked.agent), asked.task.env_id
     if env_id is not None and register_from(env_id) != policy.task.env.id:
         raise O2OError(f"{run_dir} was trained in {policy.task.env.id}, and can't be evaluated in {env_id}.")
-    if asked.task.score is not None:
-        task = policy.task
-        tried = Task.probe(task.env, task.reward, task.reference_returns, asked.task.score)
+    if asked.task.score or asked.task.reference_returns:
+        task, references = policy.task, asked.task.reference_returns or policy.task.reference_returns
+        tried = Task.probe(task.env, task.reward, references, asked.task.score or task.score_is)
         policy = replace(policy, task=task.scored_like(tried))
     if video:  # first, since it is the part that may fail
         video.record(

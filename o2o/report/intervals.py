@@ -24,7 +24,7 @@ class Estimate:
 
 def _with_interval(value: float, standard_error: float, seeds: int) -> Estimate:
     # Three seeds at 100 don't show that a fourth would be, so a width of 0 would claim too much.
-    if seeds < 2 or standard_error <= 1e-12 * max(1.0, abs(value)):
+    if seeds < 2 or standard_error <= max(1e-12 * abs(value), 1e-14):
         return Estimate(value, None, seeds)
     return Estimate(value, standard_errors(seeds) * standard_error, seeds)
 

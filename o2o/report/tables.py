@@ -190,7 +190,7 @@ def _decimals(row: Row, measure: str) -> int:
         return 3 if measure == "regret" else 1
     estimate: Estimate = getattr(row, measure)  # a return, which may be of any size
     size = max(abs(estimate.value), estimate.half_width or 0)
-    return min(2 - math.floor(math.log10(size)), 6) if 1e-9 < size < 1 else 1
+    return min(2 - math.floor(math.log10(size)), 12) if 1e-11 < size < 1 else 1
 
 
 def _cell(row: Row, measure: str) -> str:

@@ -158,6 +158,8 @@ class RunFolder:
             offline, online = (self.settings()[phase]["steps"] for phase in ("offline", "online"))
             name = online if offline == settings["offline"]["steps"] else f"offline-{offline}"
             self._summary.replace(self.path / f"summary-{name}.json")
+        if (self.path / "policy.json").exists():
+            print("The exported policy stays as it is. Export it again when the run has finished.")
         stored = SETTINGS.stamped(settings | {"origin": asdict(origin)})
         write_text(self._config, yaml.dump(stored, Dumper=_WithoutAnchors, sort_keys=False))
         write_text(self._metrics, "".join(json.dumps(line) + "\n" for line in metrics))

@@ -1,11 +1,13 @@
 """An environment that differs from the one that made its data, so that pretraining is partly wrong."""
 
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from o2o.errors import O2OError
 from o2o.schema import Change
 from o2o.tasks.environment import EnvRecipe, registered_spec
+from o2o.tasks.instances import trace
 from o2o.tasks.maze import check_cells, free_cells, routes_to
 from o2o.tasks.single_goal import with_single_goal
 from o2o.tasks.task import Task
@@ -30,6 +32,21 @@ def check_same_kind(changed: Task) -> None:
     for part, what in (("observation", "observations"), ("action", "actions"), ("ends_at_goal", "goal")):
         if getattr(tried, part) != getattr(changed, part):
             raise O2OError(f"With task.env_kwargs, {changed.env.id} no longer has the {what} of the data.")
+
+
+def pays_otherwise(changed: Task) -> bool:
+    """Whether `task.env_kwargs` changes the reward of a step that it leaves as it was."""
+    if not changed.env.changes:
+        return False
+    try:
+        traces = [
+            trace(replace(changed, env=replace(changed.env, changes=kwargs)))
+            for kwargs in ({}, changed.env.changes)
+        ]
+    except O2OError:  # the data is of the environment with them, which needs them
+        return False
+    alike = takewhile(lambda steps: steps[0][0] == steps[1][0], zip(*traces, strict=False))
+    return any(before[1:2] != after[1:2] for before, after in alike)
 
 
 def with_walls(change: Change, env: EnvRecipe) -> EnvRecipe:

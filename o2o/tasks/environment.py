@@ -24,6 +24,10 @@ with contextlib.redirect_stderr(io.StringIO()):
 FACTORY_NAMESPACE = "factory"
 
 
+def is_from_factory(env_id: str) -> bool:
+    return env_id.startswith(f"{FACTORY_NAMESPACE}/")
+
+
 def is_ogbench(env_id: str) -> bool:
     return "-singletask-" in env_id
 
@@ -63,7 +67,7 @@ def registered_spec(env_id: str) -> EnvSpec:
     # Unlike `gym.make`, a look-up in the registry never imports a module that the id names.
     if env_id not in gym.registry and is_ogbench(env_id):
         import_ogbench()
-    if env_id not in gym.registry and env_id.startswith(f"{FACTORY_NAMESPACE}/"):
+    if env_id not in gym.registry and is_from_factory(env_id):
         raise O2OError("The environment came from a factory. Call from Python, and pass it again with env=.")
     if env_id not in gym.registry:
         raise O2OError(
@@ -83,7 +87,7 @@ class EnvRecipe:
 
     @property
     def is_maze(self) -> bool:
-        return is_maze(self.id)
+        return not is_from_factory(self.id) and is_maze(self.id)  # that one is registered only for a call
 
     @property
     def is_stock(self) -> bool:

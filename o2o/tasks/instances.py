@@ -53,6 +53,12 @@ def why_not_side_by_side(task: Task, count: int = 2) -> str | None:
     return "it doesn't repeat itself from a seed, so nothing shows that its instances are independent"
 
 
+def trace(task: Task) -> list[tuple]:
+    """A seeded episode of random actions: each step's observation as bytes, then its reward and flags."""
+    with opened(task, 1) as (env,):
+        return _trace(env)
+
+
 def _trace(env: TaskEnv, meanwhile: Callable[[int], None] = lambda _: None) -> list[tuple]:
     actions = np.random.default_rng(0).uniform(-1, 1, (PROBED_STEPS, env.task.action.size))
     trace: list[tuple] = [(env.reset(0).tobytes(),)]

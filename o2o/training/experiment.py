@@ -29,6 +29,19 @@ def _without_pretraining(composed: Composed, settings: RunSettings, online: Agen
     return replace(settings, algo=algo)
 
 
+def _without_n_step(composed: Composed, settings: RunSettings) -> RunSettings:
+    """A target spans its chunk. A default gives way to that, and what was asked for is refused."""
+    for key, steps in (
+        ("offline.n_step", settings.offline.n_step),
+        ("replay.n_step", settings.replay.n_step),
+    ):
+        if steps > 1 and key in composed.asked_for():
+            raise O2OError(f"{key} has no effect with algo.chunk, since a target spans its chunk. Remove it.")
+    return replace(
+        settings, offline=replace(settings.offline, n_step=1), replay=replace(settings.replay, n_step=1)
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
     composed: Composed
@@ -54,13 +67,8 @@ class Experiment:
             before, after = offline.toy().architecture(), online.toy().architecture()
         if difference := first_difference({"algo": before}, {"algo": after}):
             raise O2OError(f"Both phases need the same networks, but the offline one has {difference}.")
-        if (
-            after.get("chunk")
-            and max(settings.replay.n_step, settings.offline.n_step * settings.pretrains) > after["chunk"]
-        ):
-            raise O2OError(
-                "A target spans its chunk, so offline.n_step and replay.n_step can't exceed algo.chunk."
-            )
+        if after.get("chunk"):
+            settings = _without_n_step(composed, settings)
         if settings.init_from is not None:  # config.yaml says what this run does
             settings = replace(settings, offline=replace(settings.offline, steps=0))
         return cls(composed=composed, settings=settings, offline=offline, online=online, architecture=after)

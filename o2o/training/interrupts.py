@@ -20,6 +20,9 @@ class Interrupted(BaseException):
         super().__init__(signal_number, message)
         self.signal_number, self.message = signal_number, message
 
+    def __str__(self) -> str:
+        return self.message
+
 
 def interrupt(number: int, _: FrameType | None) -> None:
     """The handler for when there is nothing to save. A second signal doesn't cut the cleaning up short."""

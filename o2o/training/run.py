@@ -10,8 +10,10 @@ import torch
 from o2o.data.load import Dataset, load_dataset
 from o2o.errors import O2OError
 from o2o.nets.threads import torch_threads
+from o2o.runs.events import Events
 from o2o.runs.folder import RunFolder
-from o2o.tasks.change import check_same_kind, with_change
+from o2o.schema import TaskSettings
+from o2o.tasks.change import check_same_kind, pays_otherwise, with_change
 from o2o.tasks.instances import why_not_side_by_side
 from o2o.training.devices import unusable_gpu
 from o2o.training.experiment import Experiment
@@ -43,10 +45,8 @@ def run(experiment: Experiment) -> dict[str, Any]:
         print(describe_plan(experiment), flush=True)
         dataset = load_dataset(settings.task, experiment.workers)
         dataset.findings.raise_if_refused(dataset.name)
+        dataset = _with_change(settings.task, dataset)
         print(describe_dataset(dataset), flush=True)
-        changed = with_change(settings.task.change, settings.task.env_kwargs, dataset.task)
-        check_same_kind(changed)
-        dataset = dataclasses.replace(dataset, task=changed)
         if borrowed is not None:
             check_same_problem(
                 borrowed.checkpoint, dataset, f"init_from={experiment.init_from}", may_change=True
@@ -67,12 +67,30 @@ def run(experiment: Experiment) -> dict[str, Any]:
                 folder.settings()[p]["steps"] == plain[p]["steps"] for p in ("offline", "online")
             ):
                 check_same_data(summary["dataset"]["fingerprint"], dataset, str(folder.path))
+                if settings.tensorboard:
+                    Events(folder.path, folder.metrics()).close()
                 print("This run has already finished. Raise online.steps to extend it.")
             else:
                 saved = resume_point(experiment, dataset, folder)
                 summary = Trainer(experiment, scored_as_begun(dataset, saved)).train(saved, borrowed)
     print(describe_result(summary), flush=True)
     return summary
+
+
+def _with_change(settings: TaskSettings, dataset: Dataset) -> Dataset:
+    task, notes = with_change(settings.change, settings.env_kwargs, dataset.task), dataset.notes
+    check_same_kind(task)
+    if pays_otherwise(task):
+        # References that were measured without those arguments no longer hold.
+        task = dataclasses.replace(task, reference_returns=settings.reference_returns).scored_by(
+            task.score_is
+        )
+        if not dataset.task.env.changes:
+            notes = [
+                *notes,
+                "With task.env_kwargs the environment pays other rewards. The data keeps its own.",
+            ]
+    return dataclasses.replace(dataset, task=task, notes=notes)
 
 
 @contextlib.contextmanager

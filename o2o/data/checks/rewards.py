@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.checks.findings import Findings
-from o2o.data.checks.rough_rewards import REMEDY, compare_roughly
+from o2o.data.checks.rough_rewards import REMEDY, compare_roughly, unit_of
 from o2o.data.checks.shadows import Shadows
 from o2o.data.checks.simulator import Replayed
 from o2o.data.steps import Steps
@@ -61,7 +61,8 @@ def _paid_by_goal(env: TaskEnv, steps: Steps) -> tuple[NDArray, NDArray] | None:
 def _compare(steps: Steps, rows: NDArray, paid: NDArray, findings: Findings, pays_every_row: bool) -> None:
     if not len(rows):
         return
-    stored, tolerance = steps.rewards[rows].astype(float), 0.02 * paid.std() + 2e-3 * np.abs(paid) + 1e-6
+    stored, unit = steps.rewards[rows].astype(float), unit_of(paid, steps.rewards)
+    tolerance = 0.02 * paid.std() + 2e-3 * np.abs(paid) + 1e-6 * unit
 
     def misses(rewards: NDArray) -> NDArray[np.bool_]:
         """A contact may cost a row a little. A few such are no evidence, but one that is far off is."""
@@ -75,13 +76,17 @@ def _compare(steps: Steps, rows: NDArray, paid: NDArray, findings: Findings, pay
         f"{wrong.sum():,} of {len(rows):,} rewards differ from what the environment pays, at "
         f"{steps.named(rows[wrong])}: the first is {steps.rewards[row]:g} and not {paid[wrong][0]:g}."
     )
-    scale, shift = np.polyfit(paid, stored, 1) if np.ptp(paid) else (0, 0)
+    scale, shift = np.polyfit(paid / unit, stored, 1) / [unit, 1] if np.ptp(paid) else (0, 0)
     # Two values always lie on a line, so then they must be all that the data has.
-    if scale > 0 and not misses((stored - shift) / scale).any() and _is_telling(paid, steps.rewards):
-        scale, shift = (float(f"{value:.4g}") for value in (scale, round(shift / scale, 4) * scale))
+    if scale > 0 and not misses((stored - shift) / scale).any() and _is_telling(paid / unit, steps.rewards):
+        scale, shift = (
+            float(f"{value:.4g}") for value in (scale, round(shift / scale / unit, 4) * unit * scale)
+        )
         how = f"{scale:g}r {shift:+g}"
         if findings.may_repair("rewards", f"The rewards are {how}, where the environment pays r."):
-            steps.rewards = ((steps.rewards.astype(float) - shift) / scale).round(6).astype(np.float32)
+            steps.rewards = (unit * ((steps.rewards.astype(float) - shift) / scale / unit).round(6)).astype(
+                np.float32
+            )
             steps.note(f"rewards restored from {how} to the environment's own", len(steps))
         return
     for offset, word in ((1, "late"), (-1, "early")):

@@ -11,6 +11,12 @@ REMEDY = "Store the environment's own rewards; task.reward transforms both sourc
 OPENING_EPISODES, OPENING_STEPS, NEAREST_STARTS = 16, 3, 5
 
 
+def unit_of(paid: NDArray, stored: NDArray) -> float:
+    """The power of ten nearest to the largest reward. No tolerance is absolute, since rewards may be tiny."""
+    largest = np.nanmax(np.abs(paid), initial=0) or np.abs(stored).max() or 1
+    return 10.0 ** round(np.log10(largest))
+
+
 def compare_roughly(steps: Steps, shadows: Shadows, findings: Findings) -> None:
     findings.rewards = (
         "compared roughly, since no step could be taken again. Recording each reset's seed helps."
@@ -53,7 +59,9 @@ def _compare_openings(steps: Steps, shadows: Shadows, findings: Findings) -> Non
         if np.isnan(paid[..., step]).any():  # an episode is over already
             return None
         expected, spread = np.median(paid[..., step], axis=1), np.sqrt(paid[..., step].var(1, ddof=1).mean())
-        usual = (1 + distances.min(1)) * spread + 1e-3 * np.abs(expected) + 1e-6
+        usual = (
+            (1 + distances.min(1)) * spread + 1e-3 * np.abs(expected) + 1e-6 * unit_of(paid, steps.rewards)
+        )
         errors, luck = (steps.rewards[rows[:, step]] - expected) / usual, 6 / np.sqrt(len(rows))
         if abs(np.median(errors)) > luck or np.median(np.abs(errors)) > 1 + luck:
             worst, wrong = np.abs(errors).argmax(), rows[np.abs(errors) > luck, step]
@@ -73,7 +81,9 @@ def _compare_ranges(steps: Steps, shadows: Shadows, findings: Findings) -> None:
     paid = np.concatenate([shadows.play(seed, each).rewards for seed, each in enumerate(rows)])
     values = np.unique(paid.astype(np.float32))
     if len(values) <= 3:
-        is_alike = np.isclose(np.unique(steps.rewards)[:, None], values, atol=1e-6).any()
+        is_alike = np.isclose(
+            np.unique(steps.rewards)[:, None], values, atol=1e-6 * unit_of(paid, steps.rewards)
+        ).any()
     else:
         margin = values[-1] - values[0]
         is_alike = ((steps.rewards >= values[0] - margin) & (steps.rewards <= values[-1] + margin)).any()
@@ -88,9 +98,10 @@ def _compare_ranges(steps: Steps, shadows: Shadows, findings: Findings) -> None:
 def _compare_bonuses(steps: Steps, shadows: Shadows, findings: Findings) -> None:
     """Rewards far from the usual ones, as at a goal, should be of the same size in both."""
     low, high = np.quantile(steps.rewards, [0.2, 0.8])
+    margin = 5 * (high - low) + 1e-6 * unit_of(steps.rewards, steps.rewards)
 
     def stands_out(rewards: NDArray) -> NDArray:
-        return (rewards < low - 5 * (high - low) - 1e-6) | (rewards > high + 5 * (high - low) + 1e-6)
+        return (rewards < low - margin) | (rewards > high + margin)
 
     if not len(rows := np.flatnonzero(stands_out(steps.rewards))):
         return
