@@ -19,7 +19,7 @@ from scripts import mediocre
 
 SCALES = (1, 0.001, 100)
 # The controller, the standard deviation of its noise, and the steps that are recorded.
-RECORDED = {
+RECORDED: dict[str, tuple[mediocre.Controller, float, int]] = {
     "Pendulum-v1": (mediocre.idle, 1.5, 20_000),
     "Reacher-v5": (mediocre.reach, 0.2, 20_000),
     "FetchReach-v4": (mediocre.fetch, 0.5, 10_000),

@@ -82,8 +82,9 @@ class Task:
             )
         if score == "normalized_return" and not self.reference_returns:
             raise O2OError(
-                f"A normalised score needs reference returns for {self.env.id} with this time limit and these "
-                "rewards, and none are known. Pass 'task.reference_returns=[RANDOM,EXPERT]', or task.score=return."
+                f"A normalised score needs reference returns for {self.env.id} with this time limit and "
+                "these rewards, and none are known. Pass 'task.reference_returns=[RANDOM,EXPERT]', or "
+                "task.score=return."
             )
         return replace(self, score_is=score, has_success=score in SUCCESS_SCORES)
 
