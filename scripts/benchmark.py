@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from scripts.timing.contender import Contender
 
 MATRIX_SHAPES = {"cpu": ((1024, 256), (2048, 2048)), "cuda": ((8192, 8192),)}
-STRIDE = {"penalty.stride": 6}
+NO_STRIDES = {"penalty.stride": 1, "backup.stride": 1}
 
 
 def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Callable[[], Contender]]:
@@ -35,18 +35,17 @@ def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Callable[[], Con
         )
     others["plain PyTorch loop"] = partial(Contender, "plain", device)
     variants: dict[str, dict[str, Any]] = {
-        "offline": {},
-        "offline, full backward": {"changes": {"penalty.backward": "full"}},
+        "offline": {"rows": 1_000_000},
         "online": {"online": True},
-        "offline, stride 6": {"rows": 1_000_000, "changes": STRIDE},
-        "offline, stride 6, 10M transitions": {"rows": 10_000_000, "changes": STRIDE},
-        "offline, stride 6, 4 actions": {"changes": STRIDE | {"sampled_actions": 4}},
-        "online, stride 6": {"online": True, "changes": STRIDE},
-        "online, stride 6, check=self": {"online": True, "changes": STRIDE | {"check": "self"}},
-        "online, stride 6, 4 actions": {"online": True, "changes": STRIDE | {"sampled_actions": 4}},
+        "offline, no strides": {"changes": NO_STRIDES},
+        "online, no strides": {"online": True, "changes": NO_STRIDES},
+        "offline, no strides, full backward": {"changes": NO_STRIDES | {"penalty.backward": "full"}},
+        "offline, 4 actions": {"changes": {"sampled_actions": 4}},
+        "offline, 10M transitions": {"rows": 10_000_000},
+        "online, check=self": {"online": True, "changes": {"check": "self"}},
     }
     for count in (2, 10, 50):
-        variants[f"offline, stride 6, {count} critics"] = {"changes": STRIDE | {"critic.members": count}}
+        variants[f"offline, {count} critics"] = {"changes": {"critic.members": count}}
     if device == "cuda":
         half = {"changes": {"critic.precision": "bfloat16"}}
         for phase in ("offline", "online"):
@@ -54,6 +53,7 @@ def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Callable[[], Con
             variants |= {
                 f"{phase}, graph": graph,
                 f"{phase}, graph, compiled": graph | {"compile": True},
+                f"{phase}, graph, tf32": graph | {"changes": {"critic.precision": "tf32"}},
                 f"{phase}, graph, bfloat16": graph | half,
                 f"{phase}, graph, bfloat16, compiled": graph | half | {"compile": True},
             }

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 import gymnasium as gym
+import gymnasium_robotics
 import joblib
 import numpy as np
 
@@ -16,6 +17,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import o2o
 from o2o.report import intervals
 from scripts import mediocre
+
+gym.register_envs(gymnasium_robotics)
 
 SCALES = (1, 0.001, 100)
 # The controller, the standard deviation of its noise, and the steps that are recorded.

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from o2o.data.load import Dataset, load_dataset
-from o2o.schema import RewardTransform, TaskSettings
+from o2o.schema import Change, RewardTransform, TaskSettings
 from o2o.tasks.environment import EnvRecipe, registered_spec
 from o2o.tasks.spaces import ObservationLayout
 from o2o.tasks.task import Task, TaskEnv
@@ -53,7 +53,9 @@ def load(task: Task, columns: Columns, path: Path, accept: Any = ()) -> Dataset:
         "name": "custom",
         "max_episode_steps": None,
         "reward": AS_THEY_ARE,
-        "score": None,
+        **dict.fromkeys(("score", "reference_returns")),
+        **{name: {} for name in ("published_returns", "env_kwargs")},
+        "change": Change(open=[], close=[], actuators=1),
         "accept": accept,
     }
     return load_dataset(TaskSettings(dataset=str(path), env_id=task.env.id, **known))

@@ -1,4 +1,4 @@
-"""The variance that each of the penalty's savings adds to the critic's gradient, on a trained critic."""
+"""The variance that each saving adds to the critic's gradient, on a trained critic."""
 
 import argparse
 from dataclasses import replace
@@ -15,14 +15,17 @@ from o2o.training.trainer import Trainer
 
 # At this Polyak rate 2,000 updates make as many backups as 40,000 at the published one.
 TRAINING = ("task=antmaze-umaze", "task.dataset=generated", "offline.steps=2000", "algo.critic.polyak=0.1")
-ESTIMATORS = [("full", 1), *(("sampled", stride) for stride in (1, 2, 4, 8))]
+# The backward, and the strides of the penalty and of the backup.
+ESTIMATORS = [("full", 1, 1), ("sampled", 1, 1), ("sampled", 1, 4), ("sampled", 4, 1), ("sampled", 4, 4)]
 
 
 def gradients(learner: Learner, count: int) -> torch.Tensor:
-    """Of the critic's loss, as [minibatches, parameters]."""
-    agent, found = learner.agent, []
-    for _ in range(count):
-        loss, _ = agent.critic_loss(agent.as_seen(learner.dataset_windows(agent.batch_size, 1)))
+    """Of the critic's loss, as [minibatches, parameters]. Every call has the same minibatches."""
+    agent, replay, found = learner.agent, learner.replay, []
+    agent.generator.manual_seed(0)
+    shape, generator = (count, agent.batch_size), torch.Generator().manual_seed(0)
+    for indices in torch.randint(replay.dataset_size, shape, generator=generator).to(replay.device):
+        loss, _ = agent.critic_loss(agent.as_seen(replay.gather(indices, agent.gamma)))
         parts = torch.autograd.grad(loss, list(agent.critic.parameters()))
         found.append(torch.cat([part.flatten() for part in parts]))
     return torch.stack(found)
@@ -31,19 +34,23 @@ def gradients(learner: Learner, count: int) -> torch.Tensor:
 def table(learner: Learner, count: int) -> str:
     agent = learner.agent
     assert isinstance(agent, CQL)
-    variances = {}
-    for backward, stride in ESTIMATORS:
-        agent.penalty = replace(agent.penalty, backward=backward, stride=stride)  # type: ignore[arg-type]
-        variances[backward, stride] = gradients(learner, count).var(0).sum().item()
-    published = variances[ESTIMATORS[0]]
-    lines = [f"| {how} | {stride} | {each / published:.2f} |" for (how, stride), each in variances.items()]
-    return "\n".join(["| backward | stride | variance |", "|---|---:|---:|", *lines])
+    variances = []
+    for backward, of_penalty, of_backup in ESTIMATORS:
+        agent.penalty = replace(agent.penalty, backward=backward, stride=of_penalty)  # type: ignore[arg-type]
+        agent.backup = replace(agent.backup, stride=of_backup)
+        variances.append(gradients(learner, count).var(0).sum().item())
+    lines = [
+        f"| {' | '.join(map(str, estimator))} | {variance / variances[0]:.2f} |"
+        for estimator, variance in zip(ESTIMATORS, variances, strict=True)
+    ]
+    heading = "| backward | penalty's stride | backup's stride | variance |"
+    return "\n".join([heading, "|---|---:|---:|---:|", *lines])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("overrides", nargs="*", help="for the pretraining")
-    parser.add_argument("--minibatches", type=int, default=48, help="for each estimator")
+    parser.add_argument("--minibatches", type=int, default=64, help="for each estimator")
     options = parser.parse_args()
     experiment = Experiment.of(compose(Request.from_python("train", [*TRAINING, *options.overrides])))
     dataset = load_dataset(experiment.settings.task, experiment.workers)

@@ -129,3 +129,9 @@ def test_a_write_that_fails_gets_one_line_and_nothing_half_written_stays(monkeyp
     assert "Can't write" in message and "File too large" in message
     assert not list(Path("minari/o2o").iterdir())
     assert minari.load_dataset(o2o.collect("task.collect.steps=600")).total_steps >= 600
+
+
+def test_the_same_settings_find_the_data_that_an_earlier_release_made(monkeypatch):
+    monkeypatch.setattr("o2o.data.collect.version", lambda _: "3.4.0")
+    monkeypatch.setattr("o2o.data.collect._write", lambda *_: None)
+    assert o2o.collect("task=pointmaze-umaze") == "o2o/pointmaze-umaze-dc5ec934-v0"

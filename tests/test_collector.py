@@ -72,5 +72,12 @@ def test_instances_that_share_a_simulator_are_not_run_side_by_side():
 @pytest.mark.parametrize(("n_step", "target"), [(1, np.mean([1, 2, 3])), (3, np.mean([2.75, 3.5, 3]))])
 def test_pretraining_takes_n_step_targets(n_step, target):
     quiet = ("algo.critic.output_scale=null", "algo.batch_size=2000", "algo.gamma=0.5", "offline.steps=1")
-    o2o.train(*on_slider(), *quiet, f"offline.n_step={n_step}", "online.steps=0", "run_dir=run")
+    o2o.train(
+        *on_slider(),
+        *quiet,
+        "task.reward.span=null",
+        f"offline.n_step={n_step}",
+        "online.steps=0",
+        "run_dir=run",
+    )
     assert read_metrics("run")[0]["critic/target"] == pytest.approx(target, abs=0.1)

@@ -266,7 +266,7 @@ def test_each_task_has_its_own_measure(env_id, kwargs, measure):
 
 @pytest.mark.parametrize("score", ["success", "final_success", "normalized_return"])
 def test_a_score_that_cannot_be_measured_is_refused(score):
-    with pytest.raises(o2o.O2OError, match=f"task.score={score} needs"):
+    with pytest.raises(o2o.O2OError, match=r"needs .*task\.score=return"):
         probe("Slider-v0", score)
 
 

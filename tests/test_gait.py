@@ -93,9 +93,14 @@ def test_every_algorithm_learns_headings_and_leaves_the_gait_alone(algo):
     assert all(value.isfinite() for value in agent.update([batch]).values())
     assert same(gait_of(snapshot(agent)), gait_of(before))
     assert not torch.equal(agent.actor.weights[0], before["actor.weight0"])
-    heading = agent.policy()(observation)
-    assert torch.equal(agent.policy()(observation + torch.tensor([0, 0, 5])), heading)
-    assert torch.equal(agent.whole_policy()(observation), agent.gait.network(observation, heading))
+
+    def seeded(policy, rows):
+        torch.manual_seed(0)  # FQL acts with noise
+        return policy(rows)
+
+    heading = seeded(agent.policy(), observation)
+    assert torch.equal(seeded(agent.policy(), observation + torch.tensor([0, 0, 5])), heading)
+    assert torch.equal(seeded(agent.whole_policy(), observation), agent.gait.network(observation, heading))
     assert (heading.shape, agent.explore(observation).shape) == ((32, 2), (32, 4))
 
 

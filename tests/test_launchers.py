@@ -108,5 +108,5 @@ def test_another_broken_pipe_is_an_error(monkeypatch):
     def broken(*_):
         raise BrokenPipeError("the simulator has gone")
 
-    monkeypatch.setattr("o2o.cli.train._run", broken)
+    monkeypatch.setattr("o2o.cli.train.run_checked", broken)
     assert "the simulator has gone" in refusal("train")

@@ -45,7 +45,7 @@ def test_nested_observations_are_joined_by_name(data_format):
 
 
 def test_custom_rewards_and_value_bounds_are_the_datas_own():
-    dataset = load(pendulum())
+    dataset = load(pendulum(), "task.reward.span=null")
     assert dataset.task.reward(-3.0) == -3
     assert describe_problem(dataset, 0.9).value_range == pytest.approx((-50, -10))
 

@@ -10,7 +10,7 @@ from o2o.nested import flatten
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
 from o2o.settings.departures import without_copies
-from scripts.stride_study import verdict
+from scripts.stride_study import verdicts
 from scripts.trust_study import ARMS, TASKS
 from tests.support import ROOT, typed_settings
 
@@ -47,7 +47,9 @@ def test_the_results_page_has_every_antmaze_row():
 
 
 def test_the_performance_page_has_the_stride_studys_verdict():
-    assert verdict(ROOT / "results" / "stride.zip") in (ROOT / "docs" / "performance.md").read_text()
+    assert (
+        "\n".join(verdicts(ROOT / "results" / "stride.zip")) in (ROOT / "docs" / "performance.md").read_text()
+    )
 
 
 @pytest.mark.parametrize("algo", ["o2o", "iql", "disc_golf"])

@@ -25,7 +25,9 @@ def draw(replay, minibatches=200, **mode):
 
 def test_rows_come_back_as_they_went_in():
     replay = filled()
-    assert same(replay.gather(torch.arange(30), 0.99)._asdict(), make_batch(30)._asdict())
+    assert same(
+        replay.gather(torch.arange(30), 0.99)._asdict(), make_batch(30)._replace(next_action=None)._asdict()
+    )
     online = replay.gather(torch.tensor([33]), 0.99)
     assert (online.observation[0, 0], online.next_observation[0, 0], online.from_dataset[0]) == (3, 4, 0)
     assert online.return_to_go[0] == -math.inf

@@ -137,7 +137,7 @@ def test_a_users_own_recipe_yields_to_the_preset_and_not_to_the_maze():
     write("algo/mine", GLOBAL + "defaults: [calql, override /recipe: mine]\nalgo.name: mine")
     paper, cpu = (settings_for("-cd", "conf", "algo=mine", f"preset={name}") for name in ("paper", "cpu"))
     assert (paper["algo"]["critic"]["hidden"], cpu["algo"]["critic"]["hidden"]) == ([8], [64, 64])
-    assert paper["task"]["reward"] == cpu["task"]["reward"] == {"scale": 2, "shift": 0}
+    assert paper["task"]["reward"] == cpu["task"]["reward"] == {"scale": 2, "shift": 0, "span": 505}
 
 
 @pytest.mark.parametrize("task", ["arm", "bare", "custom"])
@@ -147,12 +147,12 @@ def test_another_robot_inherits_nothing_from_the_mazes(task, algo):
     write("task/arm", GLOBAL + "defaults: [override /robot: arm]\ntask.name: arm")
     write("task/bare", GLOBAL + "task.name: bare")
     settings = settings_for("--config-dir", "conf", f"task={task}", f"algo={algo}", "preset=paper")
-    assert settings["task"]["reward"] == {"scale": 1, "shift": 0}
+    assert settings["task"]["reward"] == {"scale": 1, "shift": 0, "span": 500}
     assert settings["algo"]["penalty"]["target_gap"] is None
     if algo == "o2o":
         assert settings["algo"]["beta"] == "auto"
     else:
-        assert settings["algo"]["backup"] == {"members": 2, "entropy": True}
+        assert settings["algo"]["backup"].items() >= {"members": 2, "entropy": True}.items()
 
 
 def test_a_runs_own_config_repeats_it_and_takes_overrides(finished_run):

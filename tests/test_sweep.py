@@ -41,7 +41,7 @@ def test_job_folders_are_single_distinct_names():
 def test_each_job_returns_its_score_to_hydra(monkeypatch):
     returned = []
     monkeypatch.setattr(SweepNotices, "on_job_end", lambda *_, job_return, **__: returned.append(job_return))
-    monkeypatch.setattr("o2o.cli.train._run", lambda job: {"final_score": 7 * job.settings.seed})
+    monkeypatch.setattr("o2o.cli.train.run_checked", lambda job: {"final_score": 7 * job.settings.seed})
     main(["train", "-m", "seed=1,2"])
     assert [job.return_value for job in returned] == [7, 14]
 
@@ -95,7 +95,7 @@ def test_an_algorithm_stays_from_scratch_unless_it_is_asked_by_name(words, jobs,
         ran[job.run_dir.name] = job.settings.offline.steps
         return {"final_score": 0}
 
-    monkeypatch.setattr("o2o.cli.train._run", note)
+    monkeypatch.setattr("o2o.cli.train.run_checked", note)
     main(["train", "-m", *words.split(), *["--config-dir", "mine"] * ("+e" in words)])
     assert ran == jobs
     assert {path.name for path in Path("sweeps").glob("*/")} <= jobs.keys()

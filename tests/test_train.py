@@ -143,7 +143,7 @@ def test_init_from_takes_the_pretraining_not_the_fine_tuned_networks(finished_ru
     [
         ("algo.critic.members=3", "algo.critic.members=5, not 3"),
         ("algo.gamma=0.9", "algo.gamma=0.99, not 0.9"),
-        ("task.reward.scale=1", "task.reward.scale=10.0, not 1"),
+        ("task.reward.scale=1", "trained on other rewards"),
         ("task.collect.seed=1", "other data"),
         ("init_from=nowhere", "no finished pretraining"),
     ],

@@ -152,7 +152,8 @@ def test_a_custom_tasks_beta_is_a_tenth_of_the_span_of_its_returns(scale):
     """Episodes of four steps at −1 with γ = 0.5 have returns down to −1.875."""
     write_flat(rewards=np.full(8, -scale), terminals=np.arange(8) % 4 == 3)
     data = ("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6")
-    summary = o2o.train(*data, *SHORT, MADE_UP, "algo.gamma=0.5", "offline.steps=1", "online.steps=0")
+    raw = ("algo.beta=auto", "task.reward.span=null")
+    summary = o2o.train(*data, *raw, *SHORT, MADE_UP, "algo.gamma=0.5", "offline.steps=1", "online.steps=0")
     assert summary["derived"] == {"beta": pytest.approx(0.1875 * scale)}
 
 

@@ -1,1 +1,5 @@
-# The published settings, which are the values in train.yaml, robot/ and recipe/.
+# @package _global_
+# The published settings are the values in train.yaml, robot/ and recipe/. The strides keep their loss in expectation.
+algo:
+  penalty.stride: 4
+  backup.stride: 4

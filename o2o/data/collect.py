@@ -65,7 +65,9 @@ def _chosen(name: str, cells: list[Any] | None, free: list[Cell]) -> list[Cell]:
 def collect(name: str, env: EnvRecipe, settings: CollectSettings, workers: int | None) -> str:
     """The Minari id of the dataset that these settings describe, generating it if it isn't there yet."""
     plan = _plan(settings, env)
-    identity = json.dumps([asdict(plan), settings.steps, version("mujoco")], sort_keys=True)
+    described = asdict(plan)
+    del described["env"]["changes"]  # the data never has any
+    identity = json.dumps([described, settings.steps, version("mujoco")], sort_keys=True)
     dataset_id = f"{NAMESPACE}/{name}-{xxhash.xxh32_hexdigest(identity.encode())}-v{GENERATOR_VERSION}"
     folder = get_dataset_path(dataset_id)
     if not folder.exists():

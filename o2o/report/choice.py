@@ -35,5 +35,5 @@ def choose(tasks: list[Task], chosen: Methods | None, baseline: str | None) -> l
             (group for group in task.groups if group in shown), key=lambda group: group.place
         )
         task.baselines = [group for group in task.groups if group in baselines]
-        task.baseline_name = baselines[0].method if len({g.method for g in baselines}) == 1 else wanted
+        task.baseline_name = new_names.get(wanted, wanted)
     return [task for task in tasks if task.groups]

@@ -15,10 +15,9 @@ import yaml
 from o2o.errors import O2OError
 from o2o.files import atomic_write, remove_partial, write_text
 from o2o.nested import Nested, first_difference, flatten, is_under
-from o2o.runs.checkpoints import Checkpoints
 from o2o.runs.metrics import Line, read_metrics
 from o2o.runs.origin import Origin, Pretraining
-from o2o.settings.departures import defaults_for, without_copies
+from o2o.settings.departures import without_copies
 from o2o.settings.files import with_base
 from o2o.settings.migrations import SETTINGS
 
@@ -112,27 +111,9 @@ class RunFolder:
         if not self._summary.exists() or wanted["online.steps"] > stored["online.steps"]:
             stored["online.steps"] = wanted["online.steps"]
         if 0 < stored["offline.steps"] < wanted["offline.steps"]:
-            self._check_may_pretrain_longer(settings)
-            stored["offline.steps"] = wanted["offline.steps"]
+            stored["offline.steps"] = wanted["offline.steps"]  # the checkpoints say whether it may
         if difference := first_difference(stored, wanted):
             raise O2OError(f"{self.path} holds a run with {difference}. Match it, or choose another run_dir.")
-
-    def _check_may_pretrain_longer(self, settings: Nested) -> None:
-        steps = self.settings()["offline"]["steps"]
-        lines = self.metrics() if self._metrics.exists() else []
-        if Checkpoints(self.path).has_fine_tuned() or any(
-            x["phase"] == "online" and x["step"] for x in lines
-        ):
-            raise O2OError(
-                f"{self.path} holds a run with offline.steps={steps}, and has fine-tuned from there. "
-                "Match it, or choose another run_dir."
-            )
-        for key, value in flatten(defaults_for(settings).written).items():
-            if value == "${offline.steps}":
-                raise O2OError(
-                    f"{self.path} can't pretrain past offline.steps={steps}: {key} follows that, so a longer "
-                    "run differs from its first update on. Choose another run_dir."
-                )
 
     @contextmanager
     def locked(self, wait: bool = False) -> Iterator[None]:

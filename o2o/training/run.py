@@ -19,6 +19,7 @@ from o2o.training.devices import unusable_gpu
 from o2o.training.experiment import Experiment
 from o2o.training.footprint import check_run_fits, out_of_memory_in_one_line
 from o2o.training.starting_point import (
+    check_may_pretrain_longer,
     check_same_data,
     check_same_problem,
     on_its_own_device,
@@ -39,7 +40,7 @@ def run(experiment: Experiment) -> dict[str, Any]:
         raise O2OError(cause)  # on the CPU, a run at the published size would last a week
     settings, plain = experiment.settings, experiment.plain_settings()
     with _torch_set_up(experiment):
-        folder.check_accepts(plain, experiment.reads)
+        _check_folder(experiment, folder)
         _check_fits(experiment)
         borrowed = read_init_from(experiment)
         print(describe_plan(experiment), flush=True)
@@ -61,7 +62,7 @@ def run(experiment: Experiment) -> dict[str, Any]:
         _check_fits(experiment, dataset)
 
         with folder.locked(wait=bool(experiment.composed.set_aside)):  # several jobs may come to this run
-            folder.check_accepts(plain, experiment.reads)  # another process may have come first
+            _check_folder(experiment, folder)  # another process may have come first
             summary = folder.summary()
             if summary and all(
                 folder.settings()[p]["steps"] == plain[p]["steps"] for p in ("offline", "online")
@@ -75,6 +76,11 @@ def run(experiment: Experiment) -> dict[str, Any]:
                 summary = Trainer(experiment, scored_as_begun(dataset, saved)).train(saved, borrowed)
     print(describe_result(summary), flush=True)
     return summary
+
+
+def _check_folder(experiment: Experiment, folder: RunFolder) -> None:
+    folder.check_accepts(experiment.plain_settings(), experiment.reads)
+    check_may_pretrain_longer(experiment, folder)
 
 
 def _with_change(settings: TaskSettings, dataset: Dataset) -> Dataset:

@@ -12,10 +12,11 @@ import xxhash
 import o2o
 from o2o.data.load import Dataset
 from o2o.errors import O2OError
-from o2o.nested import first_difference
+from o2o.nested import first_difference, flatten
 from o2o.runs.checkpoints import Checkpoint, Checkpoints
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import Pretraining
+from o2o.settings.departures import defaults_for
 from o2o.tasks.change import without_change
 from o2o.tasks.task import Task
 from o2o.training.devices import describe_hardware, unusable_gpu
@@ -120,6 +121,24 @@ def on_its_own_device(experiment: Experiment) -> Experiment:
 
 def _is_own(saved: Checkpoint, experiment: Experiment) -> bool:
     return saved.phase == "online" or experiment.init_from is None
+
+
+def check_may_pretrain_longer(experiment: Experiment, folder: RunFolder) -> None:
+    wanted = experiment.settings.offline.steps
+    if not folder.exists() or (steps := folder.settings()["offline"]["steps"]) == wanted:
+        return
+    lines = folder.metrics() if (folder.path / "metrics.jsonl").exists() else []
+    if Checkpoints(folder.path).has_fine_tuned() or any(x["phase"] == "online" and x["step"] for x in lines):
+        raise O2OError(
+            f"{folder.path} holds a run with offline.steps={steps}, not {wanted}, and has fine-tuned from "
+            "there. Match it, or choose another run_dir."
+        )
+    for key, value in flatten(defaults_for(experiment.plain_settings()).written).items():
+        if value == "${offline.steps}":
+            raise O2OError(
+                f"{folder.path} can't pretrain past offline.steps={steps}: {key} follows that, so a longer "
+                "run differs from its first update on. Choose another run_dir."
+            )
 
 
 def resume_point(experiment: Experiment, dataset: Dataset, folder: RunFolder) -> Checkpoint | None:

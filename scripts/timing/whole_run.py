@@ -10,7 +10,7 @@ import o2o
 from o2o.settings.compose import compose
 from o2o.settings.request import Request
 
-ANT = ("task=antmaze-umaze", "task.dataset=generated", "task.collect.steps=20000", "algo.penalty.stride=6")
+ANT = ("task=antmaze-umaze", "task.dataset=generated", "task.collect.steps=20000")
 EPISODES = 24
 
 
