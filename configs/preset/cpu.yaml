@@ -72,13 +72,13 @@ when:
     algo: {distillation_weight: 100.0, anchor_weight: 400.0}
 
   recipe=rebrac:
-    algo: {actor_penalty: 0.05, exploration_noise: 0.1}
+    algo: {actor_penalty: 0.2, exploration_noise: 0.1}
 
   recipe=rebrac robot=maze:
     task.reward: {scale: 1.0, shift: -1.0}
 
   recipe=rebrac robot=ant:
-    algo: {actor_penalty: 0.15, critic_penalty: 0.0, anchor_weight: 1.3}
+    algo: {critic_penalty: 0.0, anchor_weight: 1.3}
 
   # A high expectile follows the small critic's noise, and the actor needs a faster rate for its few steps.
   recipe=iql robot=point:
