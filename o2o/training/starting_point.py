@@ -149,13 +149,9 @@ def resume_point(experiment: Experiment, dataset: Dataset, folder: RunFolder) ->
                 f"{folder.path} has finished, and has no checkpoint to extend. Choose another run_dir."
             )
         return None
-    pretrained = saved.pretraining["steps"] if saved.pretraining else 0
-    if (
-        saved.phase == "online"
-        and experiment.settings.pretrains
-        and pretrained < experiment.settings.offline.steps
-    ):
-        saved = Checkpoints(folder.path).pretrained()
+    at_hand_over = (saved.phase, saved.step) == ("online", 0) and experiment.settings.pretrains
+    if at_hand_over and saved.pretraining and saved.pretraining["steps"] < experiment.settings.offline.steps:
+        saved = Checkpoints(folder.path).pretrained()  # to pretrain longer
     is_own = _is_own(saved, experiment)
     check_same_problem(saved, dataset, str(folder.path), may_change=not is_own)
     if is_own and saved.device != experiment.device.type:
