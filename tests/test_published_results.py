@@ -10,6 +10,7 @@ from o2o.nested import flatten
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
 from o2o.settings.departures import without_copies
+from scripts import beyond_mazes
 from scripts.stride_study import verdicts
 from scripts.trust_study import ARMS, TASKS
 from tests.support import ROOT, typed_settings
@@ -44,6 +45,13 @@ def test_the_results_page_has_every_antmaze_row():
             assert table.splitlines()[2:] == [f"| {' | '.join(line)} |" for line in section.lines]
         else:
             assert f"| {' | '.join([section.heading, *section.lines[0][1:]])} |" in page
+
+
+def test_the_results_page_has_the_runs_beyond_the_mazes_and_of_the_newer_baselines():
+    page = (ROOT / "docs" / "results.md").read_text()
+    assert "\n".join(beyond_mazes.table(ROOT / "results" / "beyond-mazes.zip")) in page
+    (section,) = o2o.read_report(ROOT / "results" / "newer-baselines.zip").tables["results"].sections
+    assert all(f"| {' | '.join(line)} |" in page for line in section.lines)
 
 
 def test_the_performance_page_has_the_stride_studys_verdict():
