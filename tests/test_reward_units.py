@@ -9,7 +9,7 @@ import o2o
 from o2o.schema import RewardTransform
 from o2o.training.summary import describe_result
 from tests.datasets import write_flat
-from tests.recordings import pendulum, pendulum_data, save_pendulum
+from tests.recordings import pendulum, pendulum_data, random_steps, save_pendulum
 from tests.support import ALGORITHMS, MADE_UP, SHORT, TINY, final_state, refusal, same
 
 BRIEF = (*SHORT, "online.steps=24", "online.warmup_steps=4", "algo.critic_updates=1", "eval.every=100")
@@ -79,6 +79,17 @@ def test_the_data_checks_see_the_same_in_any_unit(unit):
     scaled = loaded(100)
     restored = scaled.dataset.transitions.raw_rewards / unit
     assert scaled.problems or restored == pytest.approx(pendulum_data()["rewards"], abs=1e-2)
+
+
+@pytest.mark.parametrize("env_id", ["FetchReach-v4", "Pendulum-v1", "Hopper-v5"])
+def test_rewards_are_held_against_what_a_wrapper_pays_and_not_the_environment_inside(env_id):
+    def generous():
+        return gym.wrappers.TransformReward(gym.make(env_id), lambda reward: 100 * reward)
+
+    data = random_steps(generous(), 200)
+    inspection = o2o.inspect(data=data, env=generous)
+    assert inspection.dataset.transitions.raw_rewards == pytest.approx(data["rewards"])
+    assert not inspection.problems
 
 
 def test_a_pretraining_in_other_units_is_refused_with_the_way_to_match_it():

@@ -34,9 +34,8 @@ def check_rewards(steps: Steps, replayed: Replayed, shadows: Shadows, findings: 
 def _paid_by_goal(env: TaskEnv, steps: Steps) -> tuple[NDArray, NDArray] | None:
     """The rows and their rewards, in a goal environment, which can tell from the observations alone."""
     layout, inner = env.task.observation, cast(Any, env.env.unwrapped)
-    # Another library's may need the step's info, or be only a part of the reward.
-    is_known = type(inner).__module__.startswith("gymnasium_robotics")
-    if not (is_known and {"achieved_goal", "desired_goal"} <= layout.parts.keys()):
+    # Another library's may need the step's info or be only a part of the reward, and a wrapper may change it.
+    if not (env.task.env.is_stock and {"achieved_goal", "desired_goal"} <= layout.parts.keys()):
         return None
 
     def pays(observations: NDArray, stretch: float) -> Any:
