@@ -72,6 +72,7 @@ algo:
   chunk: 1  # steps whose actions are chosen at once, and taken without looking
   standardize_observations: false
   anchor_weight: 0.0  # how firmly fine-tuning holds the actor to the pretrained one, on online rows
+  trusted_anchor_weight: 0.0  # the same, only at the states where algo=o2o trusts its reference
   actor_objective: min  # or mean, of the members
   backup:
     members: null  # the minimum is over this many, drawn at random; null: all

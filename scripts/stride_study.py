@@ -14,7 +14,13 @@ from o2o.report.rows import measured
 MARGIN = 0.03  # of regret, fixed before the runs: the paired difference's interval must end below it
 # The seeds were looked at twice, after 20 and after 40. Pocock's level keeps the two together at 95%.
 LEVELS = {20: 0.95, 40: 0.9706}
-TASK = ("task=pointmaze-medium", "online.steps=8000", "online.steps_per_update=2")
+TASK = (
+    *("task=pointmaze-medium", "online.steps=8000", "online.steps_per_update=2"),
+    # Nearer to preset=paper than the point's values: 1-step targets, slower rates, and the penalty online.
+    *("replay.n_step=1", "algo.critic.polyak=0.02", "algo.critic.learning_rate=1e-3"),
+    *("algo.actor.learning_rate=1e-3", "algo.online.penalty.weight=5"),
+    *("algo.beta=50", "algo.check=independent", "algo.trusted_anchor_weight=0"),
+)
 STRIDES = ("algo.penalty.stride=1,4", "algo.backup.stride=${algo.penalty.stride}")
 SWEEP = ("hydra/launcher=joblib", *TASK, f"seed=range({max(LEVELS)})", *STRIDES)
 

@@ -13,11 +13,13 @@ import torch
 
 from o2o.agents.settings import Problem
 from o2o.cli.main import main
+from o2o.nested import flatten
 from o2o.replay import Batch, Replay, Rows
 from o2o.runs.checkpoints import Checkpoints
 from o2o.schema import ReplaySettings
 from o2o.settings.agents import AgentSpec
 from o2o.settings.compose import compose
+from o2o.settings.departures import without_copies
 from o2o.settings.files import CONFIG_DIR
 from o2o.settings.request import Request
 from o2o.settings.run import run_settings
@@ -39,6 +41,13 @@ SHORT = (
     "log.every=8",
     "checkpoint.every=10",
 )
+# The check alone, at the published β and with the penalty, where the point's preset has values of its own.
+PLAIN_CHECK = (
+    "algo.beta=50",
+    "algo.check=independent",
+    "algo.trusted_anchor_weight=0",
+    "~algo.online.penalty",
+)
 MADE_UP = "task.accept=[walls,replay,resets,terminals,rewards]"  # for data that no environment produced
 TINY = (*SHORT, "task.collect.steps=600", "task.max_episode_steps=25")
 TINY_ONLINE = tuple(word for word in TINY if not word.startswith("offline."))  # for runs with init_from
@@ -59,6 +68,13 @@ def settings_for(*overrides):
     algo = settings["algo"]
     algo |= {phase: algo[phase] | AgentSpec.of(algo, phase).arguments for phase in ("offline", "online")}
     return settings
+
+
+def learning_differences(stored, *overrides):
+    """The keys that bear on learning, in which a stored run differs from what these overrides give today."""
+    then, today = (flatten(without_copies(each)) for each in (stored, asdict(typed_settings(*overrides))))
+    keys = [key for key in today if key.startswith(("algo.", "online.", "replay.", "preset.", "eval."))]
+    return [key for key in keys if then.get(key) != today[key]]
 
 
 def make_agent(

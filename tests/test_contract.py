@@ -36,9 +36,9 @@ def test_each_update_reaches_only_its_own_parameters(algo, phase):
     assert same(snapshot(agent.critic), critic)
 
 
-@pytest.mark.parametrize("preset", ["paper", "cpu"])
-def test_an_update_could_be_captured_as_a_graph(algo, phase, preset):
-    agent = make_agent(f"algo={algo}", "task=antmaze-umaze", f"preset={preset}", phase=phase)
+@pytest.mark.parametrize(("robot", "preset"), [("ant", "paper"), ("ant", "cpu"), ("point", "cpu")])
+def test_an_update_could_be_captured_as_a_graph(algo, phase, robot, preset):
+    agent = make_agent(f"algo={algo}", f"task={robot}maze-umaze", f"preset={preset}", phase=phase)
     addresses = [tensor.data_ptr() for tensor in agent.state_dict().values()]
     traces = []
     for batch in (

@@ -19,6 +19,7 @@ from scripts.timing import sizes
 from scripts.timing.contender import Contender
 from tests.recorder import Recorder
 from tests.support import (
+    PLAIN_CHECK,
     drawing,
     make_agent,
     make_batch,
@@ -91,7 +92,7 @@ def test_the_warm_up_for_capture_leaves_no_trace(recording_stand_in, resumed):
 
 
 def test_compiled_losses_make_the_same_update():
-    eager, compiled = make_agent(), make_agent()
+    eager, compiled = (make_agent("algo.online.penalty.weight=5") for _ in range(2))
     compiled.compile_losses(backend="aot_eager")
     for seed in range(2):
         torch.testing.assert_close(
@@ -193,7 +194,7 @@ def test_collecting_reads_nothing_back_from_the_device_and_queues_its_writes(mon
 
 
 def test_zero_beta_skips_the_reference_and_changes_nothing():
-    skipping, asking = make_agent("algo.beta=0"), make_agent("algo.beta=1e-30")
+    skipping, asking = (make_agent(*PLAIN_CHECK, f"algo.beta={beta}") for beta in (0, 1e-30))
     skipping.reference.score = None
     for seed in range(3):
         assert same(skipping.update([make_batch(seed=seed)]), asking.update([make_batch(seed=seed)]))

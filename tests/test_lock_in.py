@@ -8,11 +8,11 @@ import functools
 import torch
 
 from o2o.replay import Rows
-from tests.support import as_batch, make_agent
+from tests.support import PLAIN_CHECK, as_batch, make_agent
 
 LENGTH, BETA, ROWS = 150, 50, 64
 # A quick target network, so that values cross the corridor in a few hundred updates.
-QUICK = ("algo.critic.polyak=0.5", "algo.critic.learning_rate=0.003", "algo.sampled_actions=1")
+QUICK = (*PLAIN_CHECK, "algo.critic.polyak=0.5", "algo.actor.learning_rate=0.001", "algo.sampled_actions=1")
 
 
 def true_value(distance, speed):
@@ -56,7 +56,7 @@ def fine_tune(speed, *overrides):
     return (q - true_value(distance, speed)).abs().max().item(), torch.stack(trusted[-100:]).mean().item()
 
 
-def test_the_default_check_lets_go_of_the_slow_walk():
+def test_the_independent_check_lets_go_of_the_slow_walk():
     error, trusted = fine_tune(2)
     assert error < 1.1 * BETA / 2
     assert trusted < 0.3

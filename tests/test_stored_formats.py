@@ -10,7 +10,7 @@ import yaml
 import o2o
 from o2o.runs.folder import RunFolder
 from tests.datasets import write_flat
-from tests.support import MADE_UP, ROOT, TINY, final_state, read_metrics, refusal
+from tests.support import MADE_UP, ROOT, TINY, final_state, learning_differences, read_metrics, refusal
 
 PENDULUM = (
     *("task=custom", "task.dataset=flat.hdf5", "task.env_id=Pendulum-v1", "task.max_episode_steps=6"),
@@ -71,6 +71,12 @@ def test_a_run_is_not_resumed_under_a_default_that_has_changed():
     shutil.copytree(ROOT / "tests" / "stored" / "run-v1", "run")
     write_data()
     assert 'algo.optimism="compounding"' in refusal("train", *PENDULUM, "algo.beta=50", "online.steps=10")
+
+
+@pytest.mark.parametrize("algo", ["o2o", "iql", "disc_golf"])
+def test_the_flat_preset_is_what_earlier_ant_runs_had(algo):
+    stored = RunFolder(ROOT / "tests" / "stored" / "ant-settings" / algo).settings()
+    assert not learning_differences(stored, "task=antmaze-umaze", "preset=cpu_flat", f"algo={algo}")
 
 
 def test_a_setting_that_a_stored_run_lacks_needs_no_migration(finished_run):

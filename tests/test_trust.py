@@ -19,6 +19,7 @@ from tests.support import (
 
 GATES = ["target", "actor", "both"]
 AROUND_MINUS_100 = [-102.0, -100.0, -98.0]
+STRIDED_FULL_PENALTY = ("algo.online.penalty.weight=5", "algo.penalty.stride=4", "algo.penalty.backward=full")
 
 
 def fine_tuner(*overrides):
@@ -30,7 +31,7 @@ def fine_tuner(*overrides):
     return agent, pretrained
 
 
-@pytest.mark.parametrize("check", ["independent", "self"])
+@pytest.mark.parametrize("check", ["independent", "online", "self"])
 @pytest.mark.parametrize("gate", GATES)
 @pytest.mark.parametrize(("beta", "fraction"), [("0", 0), ("1e9", 1), ("inf", 1)])
 def test_zero_beta_trusts_nothing_and_a_huge_one_everything(check, gate, beta, fraction):
@@ -65,7 +66,7 @@ def test_the_reference_is_the_pretrained_critic_and_never_changes(gate):
     ],
 )
 def test_the_gate_picks_the_reference_or_optimism_where_it_acts(gate, reference, next_value, actor_value):
-    agent, batch = make_agent(f"algo.gate={gate}", "algo.critic.members=3"), make_batch()
+    agent, batch = make_agent(f"algo.gate={gate}", "algo.critic.members=3", "algo.beta=50"), make_batch()
     set_constant(agent.critic, AROUND_MINUS_100)
     set_constant(agent.target_critic, AROUND_MINUS_100)
     set_constant(agent.reference, [reference - 30.0, reference + 10.0, reference + 20.0])
@@ -127,6 +128,23 @@ def test_only_the_independent_check_lets_go_of_a_wrong_reference(check, lets_go)
         metrics = agent.update([batch])
     assert metrics["trust/fraction"].item() == (0 if lets_go else 1)
     assert metrics["critic/q"].item() == pytest.approx(-10 if lets_go else -28, abs=2.5)
+
+
+@pytest.mark.parametrize("penalty", [(), ("algo.online.penalty.weight=5",), STRIDED_FULL_PENALTY])
+@pytest.mark.parametrize(
+    ("setting", "from_dataset", "learns"),
+    [
+        ("algo.check=online", 1, False),
+        ("algo.check=online", 0, True),
+        ("algo.check=independent", 1, True),
+        ("algo.beta=0", 1, True),
+    ],
+)
+def test_the_online_check_learns_nothing_from_the_dataset(penalty, setting, from_dataset, learns):
+    agent = make_agent(setting, *penalty)
+    loss, _ = agent.critic_loss(make_batch(from_dataset=from_dataset))
+    gated, checked = torch.autograd.grad(loss, agent.critic.weights[-1])[0].unbind(-1)
+    assert gated.any() and checked.any() == learns
 
 
 def test_disc_golf_bootstraps_from_clipped_optimism():

@@ -6,7 +6,6 @@ defaults:
 algo:
   name: o2o
   gate: target  # or actor, both
-  check: independent  # or self
   optimism: one_step  # or compounding
   online:
     _target_: o2o.agents.trust.TrustChecked

@@ -44,6 +44,19 @@ when:
   robot=point:
     algo.actor.cloning_weight: 30.0  # without it the policy drives into corners, on mazes larger than the U
 
+  # News must cross a 130-step route within a few thousand updates. The other algorithms are not tuned for this.
+  algo=calql robot=point: &quick
+    replay.n_step: 10
+    algo.critic: {learning_rate: 3.0e-3, polyak: 0.05}
+    algo.actor.learning_rate: 3.0e-3
+  algo=cql robot=point: *quick
+  algo=wsrl robot=point: *quick
+
+  # The anchor guards what is right already, and unlike the penalty it lets go of the rest.
+  recipe=o2o robot=point:
+    algo: {beta: 100.0, check: online, trusted_anchor_weight: 20.0}
+    algo.online.penalty.weight: 0.0
+
   # A small critic doesn't find a gait in minutes, so that is cloned, and the algorithm steers it.
   robot=ant:
     offline: {steps: 5_000, n_step: 25}

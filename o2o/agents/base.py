@@ -1,6 +1,5 @@
 """What every agent has: an actor, a critic with its target, and state that can be saved and handed over."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -18,7 +17,7 @@ from o2o.errors import O2OError
 from o2o.nets.ensemble import Ensemble
 from o2o.nets.gait import Steered
 from o2o.nets.layers import Standardize
-from o2o.nets.modes import in_eval_mode
+from o2o.nets.modes import frozen_copy, in_eval_mode
 from o2o.nets.policy import Deterministic, SquashedActor
 from o2o.replay import Batch
 from o2o.validation import Count, Flag, NonNegative, Steps
@@ -45,7 +44,6 @@ class Agent(nn.Module, ABC):
     """
 
     actor_type: type[nn.Module] = SquashedActor
-    ensemble_type: type[Ensemble] = Ensemble
     reads_next_action = False  # whether its batches need the data's action at the next observation
     ignored_settings: tuple[str, ...] = ()  # parts of a group that it takes, which it has no use for
     settings_taken_over: tuple[str, ...] = ()  # starting values, which a pretraining replaces
@@ -103,9 +101,9 @@ class Agent(nn.Module, ABC):
             generator=initializer,
         ).to(device)
         self.anchor_weight = anchor_weight
-        self.anchor = copy.deepcopy(self.actor).requires_grad_(False) if anchor_weight else None
+        self.anchor = frozen_copy(self.actor) if anchor_weight else None
         self.critic = self.build_ensemble(critic.members, problem.action_size, critic_outputs)
-        self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
+        self.target_critic = frozen_copy(self.critic)
         self.actor_optimizer = Adam(self.actor.parameters(), actor.learning_rate)
         self.critic_optimizer = Adam(self.critic.parameters(), critic.learning_rate)
         self._target_parameters: list[Tensor] = list(self.target_critic.parameters())
@@ -118,7 +116,7 @@ class Agent(nn.Module, ABC):
         if settings.output_scale is not None:
             low, high = self.problem.value_range
             scale, shift = settings.output_scale * (high - low or 1.0), (low + high) / 2
-        return self.ensemble_type(
+        return Ensemble(
             observation_size=self.problem.observation_size,
             action_size=action_size,
             members=members,
@@ -173,6 +171,12 @@ class Agent(nn.Module, ABC):
     @abstractmethod
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]: ...
 
+    def regression(self, batch: Batch, target: Tensor) -> tuple[Tensor, Metrics]:
+        """Each member's mean squared error [E] against `target` [B]."""
+        q = self.critic.values(batch.observation, batch.action)
+        squared_error = (q - target).square().mean(-1)
+        return squared_error, critic_metrics(q, target, squared_error)
+
     def update_critic(self, batch: Batch) -> Metrics:
         loss, metrics = self.critic_loss(batch)
         self.critic_optimizer.minimize(loss)
@@ -192,9 +196,14 @@ class Agent(nn.Module, ABC):
         if self.anchor is not None:
             with in_eval_mode(self.anchor):
                 pretrained = self.anchor(batch.observation).mode()
-            error = ((mode - pretrained).square().mean(-1) * (1 - batch.from_dataset)).mean()
-            loss, metrics["actor/anchor_error"] = loss + self.anchor_weight * error, error.detach()
+            errors = (mode - pretrained).square().mean(-1) * (1 - batch.from_dataset)
+            loss = loss + (self.anchor_weights(batch.observation, pretrained) * errors).mean()
+            metrics["actor/anchor_error"] = errors.detach().mean()
         return loss, metrics
+
+    def anchor_weights(self, observation: Tensor, pretrained_action: Tensor) -> Tensor | float:
+        """How firmly the actor is held to the anchor, at each state [B] or at all alike."""
+        return self.anchor_weight
 
     @torch.no_grad()
     def _move_target(self) -> None:

@@ -95,6 +95,8 @@ class CQL(SAC):
         backward = self.sampled_backward if self.penalty.backward == "sampled" else self.full_backward
         rows = self.penalised_rows(len(batch.action))
         q, soft_max = backward(batch, self.candidates(batch, at_next, rows))
+        q = self.learnable(q, batch.from_dataset)
+        soft_max = self.learnable(soft_max, only(rows, batch.from_dataset))
         gap = losses.conservative_gap(soft_max, only(rows, q, -1), self.penalty.lowest_gap)
         metrics = {"penalty/gap": gap.detach().mean()}
         if self.penalty.target_gap is None:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from o2o.agents.base import Agent, Metrics, critic_metrics
+from o2o.agents.base import Agent, Metrics
 from o2o.agents.optimizer import Adam
 from o2o.nets.flow import OneStepActor, Sampling, Velocity
 from o2o.replay import Batch
@@ -46,9 +46,8 @@ class FQL(Agent):
             next_q = self.target_critic.values(batch.next_observation, next_action)
             value = next_q.mean(0) if self.next_value == "mean" else next_q.amin(0)
             target = batch.reward + batch.discount * value
-        q = self.critic.values(batch.observation, batch.action)
-        squared_error = (q - target).square().mean(-1)
-        return squared_error.mean(), critic_metrics(q, target, squared_error)
+        squared_error, metrics = self.regression(batch, target)
+        return squared_error.mean(), metrics
 
     def flow_loss(self, batch: Batch) -> Tensor:
         start = torch.randn(*batch.action.shape, generator=self.generator, device=self.device)

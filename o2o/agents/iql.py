@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor
 
 from o2o import losses
-from o2o.agents.base import Agent, Metrics, critic_metrics
+from o2o.agents.base import Agent, Metrics
 from o2o.agents.optimizer import Adam
 from o2o.nets.policy import ClippedActor
 from o2o.replay import Batch
@@ -46,9 +46,8 @@ class IQL(Agent):
     def critic_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         with torch.no_grad():
             target = batch.reward + batch.discount * self.state_value(batch.next_observation)
-        q = self.critic.values(batch.observation, batch.action)
-        squared_error = (q - target).square().mean(-1)
-        return squared_error.sum(), critic_metrics(q, target, squared_error)
+        squared_error, metrics = self.regression(batch, target)
+        return squared_error.sum(), metrics
 
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         with torch.no_grad():

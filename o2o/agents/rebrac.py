@@ -1,13 +1,13 @@
 """ReBRAC: TD3 with the distance from the data's actions charged to the actor and to the target."""
 
-import copy
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from o2o.agents.base import Agent, Metrics, critic_metrics
+from o2o.agents.base import Agent, Metrics
 from o2o.errors import O2OError
+from o2o.nets.modes import frozen_copy
 from o2o.nets.policy import TanhActor
 from o2o.replay import Batch
 from o2o.validation import NonNegative
@@ -35,7 +35,7 @@ class ReBRAC(Agent):
         self.actor_penalty, self.critic_penalty = actor_penalty, critic_penalty
         self.target_noise, self.exploration_noise = target_noise, exploration_noise
         self.reads_next_action = critic_penalty > 0
-        self.target_actor = copy.deepcopy(self.actor).requires_grad_(False)
+        self.target_actor = frozen_copy(self.actor)
         self._target_parameters += self.target_actor.parameters()
         self._live_parameters += self.actor.parameters()
 
@@ -56,9 +56,8 @@ class ReBRAC(Agent):
                 assert batch.next_action is not None
                 value = value - self.critic_penalty * (action - batch.next_action).square().sum(-1)
             target = batch.reward + batch.discount * value
-        q = self.critic.values(batch.observation, batch.action)
-        squared_error = (q - target).square().mean(-1)
-        return squared_error.sum(), critic_metrics(q, target, squared_error)
+        squared_error, metrics = self.regression(batch, target)
+        return squared_error.sum(), metrics
 
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         action = self.actor(batch.observation).mode()

@@ -86,9 +86,14 @@ class SAC(Agent):
         q = self.critic.values(observation, action)
         return q.amin(0) if self.actor_objective == "min" else q.mean(0), {}
 
+    def learnable(self, q: Tensor, from_dataset: Tensor) -> Tensor:
+        """`q` [H, E, B], with no gradient at the rows that an output is not to learn from."""
+        return q
+
     def values_and_penalty(self, batch: Batch, at_next: Sampled) -> tuple[Tensor, Tensor | float, Metrics]:
         """Q [H, E, B] at the batch's actions, and a term to add to the critic's loss."""
-        return self.critic(batch.observation, batch.action.unsqueeze(0))[:, :, 0], 0.0, {}
+        q = self.critic(batch.observation, batch.action.unsqueeze(0))[:, :, 0]
+        return self.learnable(q, batch.from_dataset), 0.0, {}
 
     def _soft_next_values(self, batch: Batch, at_next: Sampled) -> tuple[Tensor, Metrics]:
         values, metrics = self.next_values(batch, at_next.actions)

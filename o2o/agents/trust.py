@@ -1,6 +1,5 @@
 """Fine-tuning with the trust check: the frozen pretrained value where it holds, optimism elsewhere."""
 
-import copy
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
@@ -11,8 +10,9 @@ from torch import Tensor
 from o2o import losses
 from o2o.agents.base import Metrics
 from o2o.agents.calql import CalQL
+from o2o.nets.modes import frozen_copy
 from o2o.replay import Batch
-from o2o.validation import NumberOrInfinite
+from o2o.validation import NonNegative, NumberOrInfinite
 
 GATED, CHECKED = 0, -1  # the critic's outputs; with only one, they coincide
 AUTO_BETA_SHARE = 0.1  # the published 50 is a tenth of the span of AntMaze's returns
@@ -25,8 +25,13 @@ class TrustChecked(CalQL):
     with `check="independent"` each member has a second output, which never bootstraps through the
     reference, and the check reads that one. With `gate="actor"` no target is gated, and one output serves.
 
+    With `check="online"` that output learns from online rows alone, so the dataset can't go on confirming
+    the reference that was fitted to it.
+
     The optimistic value is the upper end of the checked interval. `optimism="compounding"` takes it from the
     gated output instead, where σ is added again at every backup.
+
+    Where the reference holds, so does the actor that was trained on it: `trusted_anchor_weight` keeps that.
     """
 
     value_range: Tensor
@@ -40,17 +45,23 @@ class TrustChecked(CalQL):
         *,
         beta: Annotated[NumberOrInfinite, Field(ge=0)] | Literal["auto"],
         gate: Literal["target", "actor", "both"],
-        check: Literal["independent", "self"],
+        check: Literal["independent", "online", "self"],
         optimism: Literal["one_step", "compounding"],
+        trusted_anchor_weight: NonNegative = 0.0,
         **settings: Any,
     ) -> None:
-        super().__init__(critic_outputs=2 if check == "independent" and gate != "actor" else 1, **settings)
+        super().__init__(critic_outputs=1 if check == "self" or gate == "actor" else 2, **settings)
         if beta == "auto":
             beta = self.derived_settings["beta"] = AUTO_BETA_SHARE * self.problem.return_span
         self.beta, self.gate = float(beta), gate
         self.register_buffer("value_range", self.log_alpha.new_tensor(self.problem.value_range))
         self._optimistic_output = CHECKED if optimism == "one_step" else GATED
-        self.reference = copy.deepcopy(self.target_critic)
+        self.reference = frozen_copy(self.target_critic)
+        # With β = 0 there is no check to keep from the dataset, and no state to hold the actor at.
+        self._checks_online = check == "online" and self.critic.outputs > 1 and self.beta > 0
+        self.trusted_anchor_weight = trusted_anchor_weight if self.beta > 0 else 0.0
+        if self.trusted_anchor_weight:
+            self.anchor = frozen_copy(self.actor)
 
     def take_over(self, pretrained: Mapping[str, Tensor]) -> None:
         super().take_over(pretrained)
@@ -65,13 +76,27 @@ class TrustChecked(CalQL):
         trusted = losses.is_trusted(q.detach()[CHECKED], reference.detach(), self.beta)
         return torch.where(trusted, reference, optimistic), trusted
 
+    def _what_is_checked(self, observation: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
+        """The live ensemble's checked output [E, B] and the reference [B], without gradient."""
+        inputs = observation, action.unsqueeze(0)
+        return self.critic.score(*inputs)[CHECKED, :, 0], self.reference.score(*inputs)[0, :, 0].mean(0)
+
+    def anchor_weights(self, observation: Tensor, pretrained_action: Tensor) -> Tensor | float:
+        if not self.trusted_anchor_weight:
+            return self.anchor_weight
+        trusted = losses.is_trusted(*self._what_is_checked(observation, pretrained_action), self.beta)
+        return self.anchor_weight + self.trusted_anchor_weight * trusted
+
+    def learnable(self, q: Tensor, from_dataset: Tensor) -> Tensor:
+        if not self._checks_online:
+            return q
+        return torch.stack([q[GATED], torch.where(from_dataset > 0, q[CHECKED].detach(), q[CHECKED])])
+
     @torch.no_grad()
     def diagnose(self, observation: Tensor) -> Metrics:
-        """What the check sees in the live ensemble, at the policy's deterministic action."""
+        """What the check sees at the policy's deterministic action."""
         observation = self.standardize(observation)
-        inputs = observation, self.actor(observation).mode().unsqueeze(0)
-        checked = self.critic.score(*inputs)[CHECKED, :, 0]
-        reference = self.reference.score(*inputs)[0, :, 0].mean(0)
+        checked, reference = self._what_is_checked(observation, self.actor(observation).mode())
         return {
             "reference": reference,
             "sigma": losses.mean_and_std(checked)[1],

@@ -3,8 +3,11 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from torch import Tensor, nn
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
 @contextmanager
@@ -17,6 +20,10 @@ def in_eval_mode(module: nn.Module) -> Iterator[None]:
     finally:
         for part in training:
             part.training = True
+
+
+def frozen_copy(module: Module) -> Module:
+    return copy.deepcopy(module).requires_grad_(False)
 
 
 def eval_copy(module: nn.Module) -> nn.Module:
