@@ -12,7 +12,7 @@ train() {
 }
 single=(task.single_goal=true task=antmaze-medium-play,antmaze-large-play seed="$seeds")
 
-train algo=o2o,calql,cql,iql "${single[@]}" "$@"
+train algo=o2o,calql,cql,iql,fql,rebrac "${single[@]}" "$@"
 # With equal weights on all rows, IQL's actor only clones.
 train algo=iql algo.name=cloning algo.inverse_temperature=0 "${single[@]}" "$@" online.steps=0
 train task=antmaze-umaze,antmaze-umaze-diverse,antmaze-medium-play,antmaze-medium-diverse,antmaze-large-play,antmaze-large-diverse \

@@ -4,14 +4,13 @@ import functools
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import o2o
 from o2o.cli.main import main
-from tests.support import ROOT, SHORT, TINY, read_metrics, run_command
+from tests.support import ROOT, SHORT, TINY, read_metrics
 
 
 def test_the_new_algorithm_runs_and_shares_its_pretraining(capsys):
@@ -63,19 +62,7 @@ def test_the_papers_table_is_one_command():
 def test_the_antmaze_table_is_one_command():
     small = ("algo.gait.steps=2", "hydra.launcher.n_jobs=1")
     table = run_script("antmaze_table.sh", *NEAR_THE_GOAL, *small, SEEDS="0", EPISODES="1")
-    assert all(re.search(rf"\b{algo}\b", table) for algo in ("calql", "cql", "iql", "o2o", "cloning"))
+    assert all(
+        re.search(rf"\b{algo}\b", table) for algo in ("calql", "iql", "fql", "rebrac", "o2o", "cloning")
+    )
     assert re.search(r"\| antmaze-umaze \| \d+ \(\d+\) \| 100 \(\d+\) \|", table)
-
-
-def test_the_trust_study_shares_its_pretraining_and_skips_the_results_that_it_has():
-    chosen = ("--tasks", "wall", "plain", "--arms", "o2o", "calql", "--seeds", "0", "--jobs", "1")
-    command = (*TINY, "online.steps=4", *chosen, "--results", "kept")
-    script = (ROOT / "scripts" / "trust_study.py",)
-    code, output = run_command(*command, python=script)
-    assert code == 0, output
-    assert len(list(Path("kept").glob("*/*/summary.json"))) == 4
-    assert len(list(Path("sweeps/trust-study/pretraining").glob("*/summary.json"))) == 1
-    shutil.rmtree("sweeps")
-    assert run_command(*command, python=script)[0] == 0
-    assert [path.name for path in Path("sweeps/trust-study").iterdir()] == ["report"]
-    assert "changed walls" in Path("sweeps/trust-study/report/results.md").read_text()

@@ -1,0 +1,1 @@
+"""The parts of `trust_study.py`."""
