@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from gymnasium.envs.classic_control import PendulumEnv
 
 import o2o
 from o2o.schema import RewardTransform
@@ -88,6 +89,19 @@ def test_rewards_are_held_against_what_a_wrapper_pays_and_not_the_environment_in
 
     data = random_steps(generous(), 200)
     inspection = o2o.inspect(data=data, env=generous)
+    assert inspection.dataset.transitions.raw_rewards == pytest.approx(data["rewards"])
+    assert not inspection.problems
+
+
+def generous_pendulum():
+    return gym.wrappers.TransformReward(PendulumEnv(), lambda reward: 100 * reward)
+
+
+def test_an_environment_is_not_taken_for_a_stock_one_by_its_name(monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Pendulum-v9", generous_pendulum, max_episode_steps=200)
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    data = random_steps(gym.make(spec), 400)
+    inspection = o2o.inspect(f"task.env_id={spec.id}", data=data)
     assert inspection.dataset.transitions.raw_rewards == pytest.approx(data["rewards"])
     assert not inspection.problems
 
