@@ -4,17 +4,16 @@ BIN := .venv/bin
 .PHONY: demo test gpu
 
 # A wall has moved since the data was collected, so fine-tuning has something to put right.
-# It depends on exploration finding the new gap: with a stride of 1, this seed stays near 45.
 demo: .venv/installed
 	$(BIN)/o2o train 'task.change.close=[[2,3]]' 'task.change.open=[[2,1]]' offline.steps=1500 \
-		online.steps=8000 online.envs=8 online.steps_per_update=8 replay.n_step=5 algo.penalty.stride=6
+		online.steps=8000 online.envs=8 online.steps_per_update=8
 
 test: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 gpu: .venv/installed
 	$(BIN)/python scripts/gpu_checks.py run --out runs/gpu-checks

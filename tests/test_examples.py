@@ -1,6 +1,7 @@
 """The example in the docs and the scripts run as written, at a tiny size."""
 
 import functools
+import itertools
 import os
 import re
 import shlex
@@ -10,7 +11,10 @@ from pathlib import Path
 
 import o2o
 from o2o.cli.main import main
-from tests.support import ROOT, SHORT, TINY, read_metrics
+from o2o.runs.archive import readable
+from o2o.runs.folder import RunFolder
+from scripts import controller_success
+from tests.support import ROOT, SHORT, TINY, read_metrics, typed_settings
 
 
 def test_the_new_algorithm_runs_and_shares_its_pretraining(capsys):
@@ -36,12 +40,12 @@ def test_the_recipe_for_recording_data_trains(monkeypatch):
     assert names["summary"]["dataset"]["transitions"] == 600 and not names["summary"]["dataset"]["repairs"]
 
 
-def run_script(name, *overrides, **environment):
+def run_script(name, *overrides):
     brief = ("task.dataset=generated", "task.max_episode_steps=5", "offline.steps=2", "online.steps=2")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     result = subprocess.run(
         [ROOT / "scripts" / name, *SHORT, *brief, *overrides],
-        env=os.environ | {"PATH": path} | environment,
+        env=os.environ | {"PATH": path},
         capture_output=True,
         text=True,
     )
@@ -59,10 +63,23 @@ def test_the_papers_table_is_one_command():
     assert all(re.search(rf"\b{algo}\b", table) for algo in ("calql", "cql", "iql", "o2o"))
 
 
-def test_the_antmaze_table_is_one_command():
-    small = ("algo.gait.steps=2", "hydra.launcher.n_jobs=1")
-    table = run_script("antmaze_table.sh", *NEAR_THE_GOAL, *small, SEEDS="0", EPISODES="1")
-    assert all(
-        re.search(rf"\b{algo}\b", table) for algo in ("calql", "iql", "fql", "rebrac", "o2o", "cloning")
-    )
-    assert re.search(r"\| antmaze-umaze \| \d+ \(\d+\) \| 100 \(\d+\) \|", table)
+def test_the_antmaze_script_asks_for_each_stored_run_once():
+    """Its commands are only recorded: the paper's table shows that such a sweep runs."""
+    for program in ("o2o", "python"):
+        Path(program).write_text('#!/bin/sh\necho "$@"\n')
+        Path(program).chmod(0o755)
+    path = {"PATH": f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}"}
+    printed = subprocess.check_output([ROOT / "scripts" / "antmaze_table.sh"], env=path, text=True)
+    asked = []
+    for command in re.findall(r"^train --multirun (.*)", printed, re.MULTILINE):
+        swept = dict(word.split("=") for word in command.split() if not word.startswith("hydra/"))
+        for values in itertools.product(*(each.split(",") for each in swept.values())):
+            job = typed_settings(*map("=".join, zip(swept, values, strict=True)))
+            asked.append((job.task.name, job.task.single_goal, job.algo["name"], job.seed))
+    runs = (RunFolder(run).settings() for run in readable(ROOT / "results" / "antmaze.zip").iterdir())
+    stored = [(r["task"]["name"], r["task"]["single_goal"], r["algo"]["name"], r["seed"]) for r in runs]
+    assert sorted(asked) == sorted(stored)
+
+
+def test_the_controller_that_the_table_is_held_against_reaches_the_goal():
+    assert controller_success.measure("antmaze-umaze", False, noisy=False, episodes=1).startswith("100 (")

@@ -48,14 +48,14 @@ def test_slurm_jobs_are_requeued_at_their_time_limit_unless_the_user_says_otherw
 
 def test_parallel_jobs_generate_data_and_pretrain_once(finished_run, tmp_path):
     code, output = run_command(
-        *("train", "-m", *TINY, "algo.beta=10,50.0", "run_dir=sweep"),
+        *("train", "-m", *TINY, "algo.beta=10,100.0", "run_dir=sweep"),
         *("hydra/launcher=joblib", "hydra.launcher.n_jobs=2"),
         MINARI_DATASETS_PATH=str(tmp_path / "minari"),
         O2O_CACHE_DIR=str(tmp_path / "cache"),
     )
     assert code == 0, output
     assert output.count("Generating") == output.count("Taking the sweep's shared pretraining") == 1
-    (job,) = Path("sweep").glob("*beta-50*")
+    (job,) = Path("sweep").glob("*beta-100*")
     assert same(final_state(job), final_state(finished_run))
 
 

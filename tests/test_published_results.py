@@ -1,44 +1,52 @@
-"""The study's stored runs are whole, and the docs print what they hold."""
-
-import zipfile
-from dataclasses import asdict
+"""The stored runs are whole, and the docs print what they hold."""
 
 import pytest
 
 import o2o
-from o2o.nested import flatten
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
-from o2o.settings.departures import without_copies
-from scripts import beyond_mazes
-from scripts.stride_study import verdicts
-from scripts.trust_study import ARMS, TASKS
-from tests.support import ROOT, typed_settings
+from scripts import beyond_mazes, stride_study
+from scripts.trust import plan, tables
+from tests.support import ROOT, learning_differences
 
-ARCHIVE, ANTMAZE = ROOT / "results" / "trust-study.zip", ROOT / "results" / "antmaze.zip"
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_every_run_of_the_study_is_stored(task):
-    with zipfile.ZipFile(ARCHIVE) as archive:
-        stored = set(archive.namelist())
-    runs = [f"study/{task}/{arm}-seed{seed}" for arm in ARMS for seed in range(TASKS[task].seeds)]
-    assert stored >= {f"{run}/summary.json" for run in runs}
+STUDY, ANTMAZE, STRIDE = (ROOT / "results" / f"{name}.zip" for name in ("trust-study", "antmaze", "stride"))
+RESULTS, README = ROOT / "docs" / "results.md", ROOT / "README.md"
 
 
-def test_the_results_page_has_each_row_under_its_task():
-    page = (ROOT / "docs" / "results.md").read_text()
-    sections = o2o.read_report(ARCHIVE / "study").tables["results"].sections
-    assert len(sections) == len(TASKS)
-    for section in sections:
-        table = page.split(f"**{section.heading}**\n\n")[1].split("\n\n")[0]
-        assert table.splitlines()[2:] == [f"| {' | '.join(line)} |" for line in section.lines]
+def test_the_docs_have_the_studys_tables():
+    summaries = tables.read(STUDY, plan.jobs(is_tuning=False))
+    for table in (tables.regret, tables.final, tables.verdicts):
+        assert "\n".join(table(summaries)) in RESULTS.read_text()
+    assert "\n".join(tables.regret(summaries)) in README.read_text()
+
+
+def test_each_method_has_the_candidate_with_the_least_regret_in_tuning():
+    summaries = tables.read(STUDY, plan.jobs(is_tuning=True))
+    assert "\n".join(tables.tuning(summaries)) in RESULTS.read_text()
+    for name, arm in plan.ARMS.items():
+        for replay, chosen in arm.chosen.items():
+            regrets = {
+                candidate: sum(
+                    tables.values(summaries, "regret", arm=name, replay=replay, candidate=candidate)
+                )
+                for candidate in arm.candidates[replay]
+            }
+            assert regrets[chosen] == pytest.approx(min(regrets.values()))
+
+
+def test_the_scripts_still_ask_for_what_their_stored_runs_had():
+    """A change of default would otherwise outdate the tables in silence."""
+    root = readable(STUDY)
+    for job in plan.jobs(is_tuning=False, seeds=[0]):
+        assert not learning_differences(RunFolder(root / job.path.as_posix()).settings(), *job.overrides())
+    unstrided = readable(STRIDE / "algo.penalty.stride-1+seed-0+task-pointmaze-medium")
+    assert not learning_differences(RunFolder(unstrided).settings(), *stride_study.TASK)
 
 
 def test_the_results_page_has_every_antmaze_row():
-    page = (ROOT / "docs" / "results.md").read_text()
+    page = RESULTS.read_text()
     sections = o2o.read_report(ANTMAZE).tables["results"].sections
-    assert sorted(len(section.lines) for section in sections) == [1] * 6 + [5] * 2
+    assert sorted(len(section.lines) for section in sections) == [1] * 6 + [7] * 2
     for section in sections:
         if section.heading.endswith("single goal"):
             table = page.split(f"**{section.heading}**\n\n")[1].split("\n\n")[0]
@@ -47,24 +55,12 @@ def test_the_results_page_has_every_antmaze_row():
             assert f"| {' | '.join([section.heading, *section.lines[0][1:]])} |" in page
 
 
-def test_the_results_page_has_the_runs_beyond_the_mazes_and_of_the_newer_baselines():
-    page = (ROOT / "docs" / "results.md").read_text()
+def test_the_results_page_has_the_runs_beyond_the_mazes_and_from_scratch():
+    page = RESULTS.read_text()
     assert "\n".join(beyond_mazes.table(ROOT / "results" / "beyond-mazes.zip")) in page
-    (section,) = o2o.read_report(ROOT / "results" / "newer-baselines.zip").tables["results"].sections
+    (section,) = o2o.read_report(ROOT / "results" / "from-scratch.zip").tables["results"].sections
     assert all(f"| {' | '.join(line)} |" in page for line in section.lines)
 
 
 def test_the_performance_page_has_the_stride_studys_verdict():
-    assert (
-        "\n".join(verdicts(ROOT / "results" / "stride.zip")) in (ROOT / "docs" / "performance.md").read_text()
-    )
-
-
-@pytest.mark.parametrize("algo", ["o2o", "iql", "disc_golf"])
-def test_the_flat_preset_is_what_earlier_ant_runs_had(algo):
-    stored = flatten(RunFolder(readable(ARCHIVE / "study" / "ant" / f"{algo}-seed0")).settings())
-    today = flatten(
-        without_copies(asdict(typed_settings("task=antmaze-umaze", "preset=cpu_flat", f"algo={algo}")))
-    )
-    keys = [key for key in today if key.startswith(("algo.", "online.", "replay.", "preset.", "eval."))]
-    assert {key: stored[key] for key in keys} == {key: today[key] for key in keys}
+    assert "\n".join(stride_study.verdicts(STRIDE)) in (ROOT / "docs" / "performance.md").read_text()

@@ -72,7 +72,7 @@ def test_ablations_are_named_by_what_they_change():
         write_seeds(index, [1, 2], changes)
     ablations = ["o2o beta=0", "o2o beta=200", "o2o beta=inf", "o2o gate=actor"]
     assert list(seeds_by("method")) == ["o2o", *ablations, "calql", "calql (offline only)"]
-    assert "Unless named, o2o has beta=50, gate=target." in str(read())
+    assert "Unless named, o2o has beta=100, gate=target." in str(read())
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_unlike_runs_are_never_averaged(changes):
 
 def test_where_and_how_a_run_was_computed_splits_nothing():
     write_run("runs/a")
-    moved = {"device": "cuda", "workers": 4, "task.dataset": "/copy", "checkpoint.every": 7, "algo.beta": 50}
+    moved = {"device": "cuda", "workers": 4, "task.dataset": "/copy", "checkpoint.every": 7, "algo.beta": 100}
     write_run("runs/b", changes=moved, seed=1)
     assert seeds_by("method") == {"o2o": 2}
 
@@ -193,7 +193,7 @@ def test_runs_from_before_and_after_a_default_changed_are_told_apart():
     stored = yaml.safe_load(config.read_text())
     del stored["origin"]["overrides"]["algo.beta"], stored["origin"]["overrides"]["algo.gamma"]
     config.write_text(yaml.safe_dump(stored, sort_keys=False))
-    assert set(seeds_by("method")) == {"o2o gamma=0.99 beta=50", "o2o gamma=0.9 beta=0", "o2o beta=0"}
+    assert set(seeds_by("method")) == {"o2o gamma=0.99 beta=100", "o2o gamma=0.9 beta=0", "o2o beta=0"}
 
 
 @pytest.mark.parametrize("old", [False, True])

@@ -42,7 +42,7 @@ class Page(HTMLParser):
         self.text += data
 
 
-def write_sweep(betas=(0, 50, float("inf"))):
+def write_sweep(betas=(0, 100, float("inf"))):
     arms = [({"algo.beta": beta}, 10 * index) for index, beta in enumerate(betas)]
     for index, (changes, gain) in enumerate([*arms, ({"algo.name": "calql"}, 5)]):
         for seed in range(3):
@@ -143,7 +143,7 @@ def test_an_algorithm_has_one_colour_in_every_report_and_no_variant_has_it():
 
 
 def test_many_methods_on_unequal_tasks_get_a_panel_each():
-    write_sweep((0, 10, 50, 200))
+    write_sweep((0, 10, 100, 200))
     write_run("runs/other", changes={"task.name": "pointmaze-large", "algo.name": "calql"})
     figure = o2o.read_report("runs").figure("curves-by-method")
     assert [axes.get_title().splitlines()[-1] for axes in figure.axes] == [

@@ -96,8 +96,8 @@ def test_raising_online_steps_gives_the_run_that_was_long_from_the_start(finishe
 @pytest.mark.parametrize(
     ("override", "cause"),
     [
-        ("algo.beta=10", "algo.beta=50.0, not 10"),
-        ("algo.critic.polyak=0.5", "algo.critic.polyak=0.02, not 0.5"),
+        ("algo.beta=10", "algo.beta=100.0, not 10"),
+        ("algo.critic.polyak=0.5", "algo.critic.polyak=0.05, not 0.5"),
         ("algo=calql", 'algo.name="o2o", not "calql"'),
         ("seed=1", "seed=0, not 1"),
         ("offline.steps=30", "offline.steps=20, not 30"),

@@ -34,12 +34,12 @@ def job(pattern):
 
 
 def test_a_beta_sweep_pretrains_once_with_the_results_of_an_unshared_run(finished_run, offline_steps):
-    sweep("algo.beta=0,10,inf,50.0")
+    sweep("algo.beta=0,10,inf,100.0")
     assert offline_steps == list(range(20))
-    assert read_metrics(job("beta-50")) == read_metrics(finished_run)
-    assert same(final_state(job("beta-50")), final_state(finished_run))
+    assert read_metrics(job("beta-100")) == read_metrics(finished_run)
+    assert same(final_state(job("beta-100")), final_state(finished_run))
     assert not same(final_state(job("beta-0")), final_state(finished_run))
-    assert (job("beta-50") / "checkpoints" / "pretrained.pt").exists()
+    assert (job("beta-100") / "checkpoints" / "pretrained.pt").exists()
 
 
 @pytest.mark.parametrize(
@@ -81,8 +81,8 @@ def test_another_job_carries_on_an_interrupted_pretraining(finished_run, offline
 
     monkeypatch.setattr(OfflinePhase, "advance", advance)
     with pytest.raises(SystemExit):
-        sweep("algo.beta=10,50.0")
-    sweep("algo.beta=50.0,10")
+        sweep("algo.beta=10,100.0")
+    sweep("algo.beta=100.0,10")
     assert offline_steps == list(range(20))
-    assert read_metrics(job("beta-50")) == read_metrics(finished_run)
-    assert read_metrics(job("beta-10"))[:3] == read_metrics(finished_run)[:3]
+    assert read_metrics(job("beta-100")) == read_metrics(finished_run)
+    assert read_metrics(job("beta-10+"))[:3] == read_metrics(finished_run)[:3]

@@ -32,7 +32,7 @@ def test_the_run_folder(finished_run):
         p.name for p in finished_run.iterdir()
     }
     assert "${" not in (finished_run / "config.yaml").read_text()
-    assert yaml.safe_load((finished_run / "config.yaml").read_text())["algo"]["beta"] == 50
+    assert yaml.safe_load((finished_run / "config.yaml").read_text())["algo"]["beta"] == 100
 
     lines = read_metrics(finished_run)
     assert [line["step"] for line in lines if line["phase"] == "offline"] == [8, 16, 20]
