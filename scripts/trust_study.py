@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import o2o
 from o2o.errors import one_line
+from o2o.runs.archive import readable
 from scripts.trust import plan, tables
 from scripts.trust.plan import Job
 
@@ -30,8 +31,6 @@ def pretrain(folder: Path, overrides: Sequence[str]) -> None:
 
 def run(job: Job, work: Path, results: Path, overrides: Sequence[str] = ()) -> None:
     folder, kept = work / job.path, results / job.path
-    if (kept / "summary.json").exists():
-        return
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "log.txt").open("a") as log, contextlib.redirect_stdout(log):
         source = work / "pretraining" / job.pretraining_name
@@ -47,6 +46,23 @@ def run(job: Job, work: Path, results: Path, overrides: Sequence[str] = ()) -> N
     print(f"{job.path}: {summary['offline_score']:.0f} → {summary['final_score']:.0f}", flush=True)
 
 
+def run_missing(jobs: Sequence[Job], results: Path, options: argparse.Namespace) -> None:
+    held = readable(results)
+    missing = [job for job in jobs if not (held / job.path.as_posix() / "summary.json").exists()]
+    if missing and results.is_file():
+        raise o2o.O2OError(f"{results} lacks {missing[0].path}. To run that, give --results a folder.")
+    calls = (joblib.delayed(run)(job, options.work, results, options.overrides) for job in missing)
+    joblib.Parallel(options.jobs, batch_size=1)(calls)
+
+
+def write_report(runs: Path, out: Path) -> None:
+    """With the tables' short names."""
+    methods = (row.method for row in o2o.read_report(runs).rows)
+    arms = {name: "beta-0" if "beta=0" in name.split() else name.split()[0] for name in methods}
+    o2o.write_report([runs], out, methods={name: plan.ARMS[arm].label for name, arm in arms.items()})
+    print(f"report  {out / 'index.html'}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("overrides", nargs="*", help="passed to every run")
@@ -57,18 +73,21 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=-1, help="runs at a time; default: one per core")
     parser.add_argument("--work", type=Path, default="sweeps/trust-study", help="for the whole runs")
     parser.add_argument(
-        "--results", type=Path, help="gets each run's small files, and runs that it holds are skipped"
+        "--results",
+        type=Path,
+        help="a folder for each run's small files, or a zip of them; those are skipped",
     )
     options = parser.parse_args()
     results = options.results or options.work / "results"
     jobs = plan.jobs(options.tune, options.seeds)
     jobs = [job for job in jobs if job.task in options.tasks and job.arm in options.arms]
     try:
-        calls = (joblib.delayed(run)(job, options.work, results, options.overrides) for job in jobs)
-        joblib.Parallel(options.jobs, batch_size=1)(calls)
-        printed = [tables.tuning] if options.tune else [tables.regret, tables.final, tables.verdicts]
-        for table in printed:
-            print("", *table(tables.read(results, jobs)), sep="\n")
+        run_missing(jobs, results, options)
+        summaries = tables.read(results, jobs)
+        for table in [tables.tuning] if options.tune else [tables.regret, tables.final, tables.verdicts]:
+            print(*table(summaries), "", sep="\n")
+        for replay in dict.fromkeys(job.replay for job in jobs if not options.tune):
+            write_report(results / "study" / replay, options.work / f"report-{replay}")
     except (o2o.O2OError, OSError) as error:
         sys.exit(one_line(error))
 

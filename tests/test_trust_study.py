@@ -42,5 +42,6 @@ def test_it_shares_its_pretraining_and_skips_the_results_that_it_has(monkeypatch
     shutil.rmtree("sweeps")
     trust_study.main()
     again = capsys.readouterr().out
-    assert not Path("sweeps").exists()
+    assert not Path("sweeps/trust-study/study").exists()
+    assert "| WSRL |" in Path("sweeps/trust-study/report-without-dataset/results.md").read_text()
     assert "| dropped | changed walls |" in again and first.endswith(again)

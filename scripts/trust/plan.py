@@ -59,9 +59,7 @@ CANDIDATES: dict[str, Sequence[str]] = {
 TRUSTED = ("default", "trusted anchor 10", "trusted anchor 40")
 ANCHORS = ("default", "anchor 2", "anchor 6")
 ARMS = {
-    "o2o": Arm(
-        "`o2o`", "calql", (), {WITH: TRUSTED, WITHOUT: TRUSTED}, {WITH: "default", WITHOUT: "default"}
-    ),
+    "o2o": Arm("o2o", "calql", (), {WITH: TRUSTED, WITHOUT: TRUSTED}, {WITH: "default", WITHOUT: "default"}),
     "beta-0": Arm(
         "β = 0",
         "calql",
