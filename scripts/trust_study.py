@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import json
 import shutil
 import sys
 from collections.abc import Sequence
@@ -25,8 +26,7 @@ def pretrain(folder: Path, overrides: Sequence[str]) -> None:
     """Once: a job that needs it meanwhile waits."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(f"{folder}.lock"):
-        if not (folder / "summary.json").exists():
-            o2o.train(*overrides, *plan.PRETRAINING_ONLY, f"run_dir={folder}")
+        o2o.train(*overrides, *plan.PRETRAINING_ONLY, f"run_dir={folder}")
 
 
 def run(job: Job, work: Path, results: Path, overrides: Sequence[str] = ()) -> None:
@@ -34,7 +34,8 @@ def run(job: Job, work: Path, results: Path, overrides: Sequence[str] = ()) -> N
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "log.txt").open("a") as log, contextlib.redirect_stdout(log):
         source = work / "pretraining" / job.pretraining_name
-        pretrain(source, [*job.pretraining_overrides(), *overrides])
+        offline = [word for word in overrides if not word.startswith("algo.online.")]
+        pretrain(source, [*job.pretraining_overrides(), *offline])
         online = [word for word in overrides if not word.startswith(("offline.", "algo.offline."))]
         summary = o2o.train(*job.overrides(), *online, f"init_from={source}", f"run_dir={folder}")
 
@@ -46,11 +47,21 @@ def run(job: Job, work: Path, results: Path, overrides: Sequence[str] = ()) -> N
     print(f"{job.path}: {summary['offline_score']:.0f} → {summary['final_score']:.0f}", flush=True)
 
 
+def check_same_overrides(results: Path, overrides: list[str]) -> None:
+    """Runs are skipped by their names, so a folder takes one set of overrides only."""
+    note = readable(results) / "overrides.json"
+    if results.suffix != ".zip" and not note.exists():
+        results.mkdir(parents=True, exist_ok=True)
+        note.write_text(json.dumps(overrides))
+    if (earlier := json.loads(note.read_text()) if note.exists() else []) != overrides:
+        raise o2o.O2OError(f"{results} holds runs with the overrides {earlier}. Choose another folder.")
+
+
 def run_missing(jobs: Sequence[Job], results: Path, options: argparse.Namespace) -> None:
     held = readable(results)
     missing = [job for job in jobs if not (held / job.path.as_posix() / "summary.json").exists()]
-    if missing and results.is_file():
-        raise o2o.O2OError(f"{results} lacks {missing[0].path}. To run that, give --results a folder.")
+    if missing and results.suffix == ".zip":
+        raise o2o.O2OError(f"There is no {results / missing[0].path}. To run it, give --results a folder.")
     calls = (joblib.delayed(run)(job, options.work, results, options.overrides) for job in missing)
     joblib.Parallel(options.jobs, batch_size=1)(calls)
 
@@ -65,7 +76,7 @@ def write_report(runs: Path, out: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("overrides", nargs="*", help="passed to every run")
+    parser.add_argument("overrides", nargs="*", help="for every run; algo.online.* skips the pretraining")
     parser.add_argument("--tune", action="store_true", help="run every candidate, on the tuning seeds")
     parser.add_argument("--tasks", nargs="+", choices=plan.TASKS, default=list(plan.TASKS))
     parser.add_argument("--arms", nargs="+", choices=plan.ARMS, default=list(plan.ARMS))
@@ -82,6 +93,7 @@ def main() -> None:
     jobs = plan.jobs(options.tune, options.seeds)
     jobs = [job for job in jobs if job.task in options.tasks and job.arm in options.arms]
     try:
+        check_same_overrides(results, options.overrides)
         run_missing(jobs, results, options)
         summaries = tables.read(results, jobs)
         for table in [tables.tuning] if options.tune else [tables.regret, tables.final, tables.verdicts]:

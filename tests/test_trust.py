@@ -179,5 +179,6 @@ def test_an_untrained_reference_is_never_trusted(capsys):
     o2o.train(*TINY, "offline.steps=0", "online.steps=8", "run_dir=run")
     assert read_metrics("run")[-1]["trust/fraction"] == 0 and "so algo.beta=0" in capsys.readouterr().out
     assert o2o.read_report("run").rows[0].method == "o2o beta=0 offline.steps=0"
+    assert "must be 0" in refusal("train", *TINY, "offline.steps=0", "algo.trusted_anchor_weight=5")
     for key in ("algo.beta", "algo.online.beta"):
         assert "algo.beta must be 0" in refusal("train", *TINY, "offline.steps=0", f"{key}=10")

@@ -45,3 +45,10 @@ def test_it_shares_its_pretraining_and_skips_the_results_that_it_has(monkeypatch
     assert not Path("sweeps/trust-study/study").exists()
     assert "| WSRL |" in Path("sweeps/trust-study/report-without-dataset/results.md").read_text()
     assert "| dropped | changed walls |" in again and first.endswith(again)
+
+    monkeypatch.setattr(sys, "argv", ["trust_study.py", *chosen])
+    with pytest.raises(SystemExit, match="kept holds runs with the overrides"):
+        trust_study.main()
+    monkeypatch.setattr(sys, "argv", ["trust_study.py", "--results", "mistyped.zip"])
+    with pytest.raises(SystemExit, match=r"There is no mistyped\.zip"):
+        trust_study.main()

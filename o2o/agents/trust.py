@@ -25,8 +25,8 @@ class TrustChecked(CalQL):
     with `check="independent"` each member has a second output, which never bootstraps through the
     reference, and the check reads that one. With `gate="actor"` no target is gated, and one output serves.
 
-    With `check="online"` that output learns from online rows alone, so the dataset can't go on confirming
-    the reference that was fitted to it.
+    With `check="online"` that output's loss takes online rows only, since the dataset can but confirm the
+    reference that was fitted to it.
 
     The optimistic value is the upper end of the checked interval. `optimism="compounding"` takes it from the
     gated output instead, where σ is added again at every backup.
@@ -38,6 +38,7 @@ class TrustChecked(CalQL):
     without_pretraining: Mapping[str, tuple[Any, str]] = {
         **CalQL.without_pretraining,
         "beta": (0, "the reference is then an untrained network"),
+        "trusted_anchor_weight": CalQL.without_pretraining["anchor_weight"],
     }
 
     def __init__(

@@ -46,7 +46,11 @@ def _mean(numbers: Sequence[float], form: str) -> str:
     if not numbers:
         return ""
     estimate = intervals.mean(numbers)
-    spread = "" if estimate.half_width is None else f" ± {estimate.half_width:{form.lstrip('+')}}"
+    spread = (
+        "†" * estimate.is_tied
+        if estimate.half_width is None
+        else f" ± {estimate.half_width:{form.lstrip('+')}}"
+    )
     return f"{estimate.value:{form}}{spread}"
 
 
@@ -55,7 +59,7 @@ def regret(summaries: Summaries) -> list[str]:
         [*labels, *(_mean(values(summaries, "regret", arm=arm, **setting), ".3f") for arm in ARMS)]
         for labels, setting in _settings(summaries)
     ]
-    return _table(["dataset", "regret", *(arm.label for arm in ARMS.values())], rows)
+    return _table(["dataset", "task", *(arm.label for arm in ARMS.values())], rows)
 
 
 def final(summaries: Summaries) -> list[str]:
@@ -64,7 +68,7 @@ def final(summaries: Summaries) -> list[str]:
         return f"{fmean(before):.0f} → {_mean(after, '.0f')}" if before else ""
 
     rows = [[*labels, *(from_to(arm=arm, **each) for arm in ARMS)] for labels, each in _settings(summaries)]
-    return _table(["dataset", "success", *(arm.label for arm in ARMS.values())], rows)
+    return _table(["dataset", "task", *(arm.label for arm in ARMS.values())], rows)
 
 
 def compared(ours: Sequence[float], theirs: Sequence[float]) -> str:
