@@ -47,9 +47,7 @@ def _set_state(robot: Any, state: NDArray) -> None:
 
 def _set_from(env: Any, task: Task, observation: NDArray) -> bool:
     """Puts the simulator in the observed state. False where an observation doesn't determine one."""
-    if (
-        not task.env.is_stock
-    ):  # whatever its name, the step inside its wrappers may not be the one that counts
+    if not task.env.is_stock:  # whatever its name, its wrappers may change the step
         return False
     if task.env.is_maze:
         return _set_maze(env, task, observation)
