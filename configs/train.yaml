@@ -25,7 +25,7 @@ tensorboard: false  # also write the metrics as event files, in the run's folder
 preset:
   name: paper
 task:
-  dataset: null  # generated, a Minari id or folder, or an HDF5 or .npz file
+  dataset: null  # generated, a Minari id or folder, a D4RL or OGBench name, or an HDF5 or .npz file
   env_id: null  # null: the environment that the dataset names
   max_episode_steps: null  # null: the dataset's, or else the environment's own
   score: null  # success (at any step), final_success, return or normalized_return; null: the task's own
@@ -73,6 +73,8 @@ algo:
   standardize_observations: false
   anchor_weight: 0.0  # how firmly fine-tuning holds the actor to the pretrained one, on online rows
   trusted_anchor_weight: 0.0  # the same, only at the states where algo=o2o trusts its reference
+  actor_every: 1  # ReBRAC's actor and targets move at one update in this many
+  initialization: orthogonal  # or uniform, for ReBRAC
   actor_objective: min  # or mean, of the members
   backup:
     members: null  # the minimum is over this many, drawn at random; null: all
@@ -81,8 +83,8 @@ algo:
   critic:
     members: 5
     hidden: [256, 256, 256, 256, 256]
-    layer_norm: false
-    precision: float32  # or tf32 (float32 on a CPU) or bfloat16, between the hidden layers only
+    layer_norm: false  # true puts it before each ReLU; or after_relu
+    precision: float32  # between the hidden layers; or auto, bfloat16, tf32 (float32 on a CPU)
     output_scale: null  # a share of the range of returns; null: the raw output
     learning_rate: 3.0e-4
     polyak: 0.005
@@ -130,7 +132,8 @@ hydra:
       Override any setting as key=value. Add -m to sweep over key=a,b,c.
 
         task    custom, adroit, kitchen, locomotion, ogbench, pointmaze-{umaze,medium,large},
-                antmaze-{umaze,umaze-diverse,medium-play,medium-diverse,large-play,large-diverse}
+                antmaze-{umaze,umaze-diverse,medium-play,medium-diverse,large-play,large-diverse}, which are
+                Minari's, and the same six with -v2, which are D4RL's
         algo    o2o, disc_golf, calql, cql, iql, fql, rebrac, sac, rlpd, wsrl
         preset  paper, cpu, cpu_flat
         replay  mix, append, online

@@ -38,6 +38,7 @@ class Batch(NamedTuple):
     from_dataset: Tensor
     gamma: float
     next_action: Tensor | None = None  # if asked for; at an episode's newest row, the last one again
+    kept: Tensor | None = None  # for an agent's own use: a pass that several of its losses need
 
     @property
     def terminal(self) -> Tensor:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from o2o.d4rl.catalogue import TASKS as D4RL_TASKS
 from o2o.errors import O2OError
 from o2o.validation import Count, Flag, NonNegative, Number, Positive, Section, Steps, Text, Whole
 
@@ -53,7 +54,7 @@ class Change(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class TaskSettings(Section):
-    """A named maze has a `goal` and a way to `collect` data. Other tasks have neither."""
+    """A named maze has a `goal`, and may have a way to `collect` data. Other tasks have neither."""
 
     name: Text
     dataset: Text | None
@@ -73,17 +74,23 @@ class TaskSettings(Section):
     goal: Cells = None
     collect: CollectSettings | None = None
 
+    @property
+    def is_named_maze(self) -> bool:
+        return self.collect is not None or (self.env_id in D4RL_TASKS and self.goal is not None)
+
     def __post_init__(self) -> None:
+        if self.single_goal and self.env_id in D4RL_TASKS:
+            raise O2OError(f"task.single_goal has no effect: {self.env_id} has one hidden goal already.")
         of_mazes = {"start": self.start, "goal": self.goal, "single_goal": self.single_goal}
         of_mazes |= {"change.open": self.change.open, "change.close": self.change.close}
         for name, value in of_mazes.items():
-            if self.collect is None and value not in (None, False, []):
+            if not self.is_named_maze and value not in (None, False, []):
                 raise O2OError(f"task.{name} applies to the named mazes, and task={self.name} is not one.")
         pairs = {f"published_returns.{env}": pair for env, pair in self.published_returns.items()}
         for name, pair in (pairs | {"reference_returns": self.reference_returns}).items():
             check_references(name, pair)
         for name, setting in (("max_episode_steps", "max_episode_steps"), ("maze_map", "change")):
-            if name in self.env_kwargs and (self.collect or name != "maze_map"):
+            if name in self.env_kwargs and (self.is_named_maze or name != "maze_map"):
                 raise O2OError(f"In place of task.env_kwargs.{name}, set task.{setting}.")
 
 

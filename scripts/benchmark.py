@@ -5,51 +5,80 @@ Prints Markdown tables. It needs the installed package. Run it on a quiet machin
 
 import argparse
 import os
-import platform
 import re
 import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from o2o.nets.kernels import processor
 from scripts.timing.contender import Contender
 
 MATRIX_SHAPES = {"cpu": ((1024, 256), (2048, 2048)), "cuda": ((8192, 8192),)}
-NO_STRIDES = {"penalty.stride": 1, "backup.stride": 1}
+STRIDES = {"penalty.stride": 4, "backup.stride": 4}
+FLOAT32 = {"critic.precision": "float32"}
+# Each baseline's name, and the folder that a clone of its fastest known JAX code has.
+BASELINES = {
+    "iql": ("IQL", "implicit_q_learning"),
+    "rebrac": ("ReBRAC", "CORL"),
+    "fql": ("FQL", "fql"),
+    "rlpd": ("RLPD", "rlpd"),
+}
 
 
-def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Callable[[], Contender]]:
-    """What starts each row. The first is the one that the others are compared with."""
-    others: dict[str, Callable[[], Contender]] = {}
-    if d3rlpy_python:
-        others["d3rlpy"] = partial(Contender, "peer", device, d3rlpy_python)
-    if d3rlpy_python and device == "cpu":
-        others["d3rlpy, our allocator settings"] = partial(
-            Contender, "peer", device, d3rlpy_python, our_allocator=True
-        )
-    others["plain PyTorch loop"] = partial(Contender, "plain", device)
-    variants: dict[str, dict[str, Any]] = {
-        "offline": {"rows": 1_000_000},
-        "online": {"online": True},
-        "offline, no strides": {"changes": NO_STRIDES},
-        "online, no strides": {"online": True, "changes": NO_STRIDES},
-        "offline, no strides, full backward": {"changes": NO_STRIDES | {"penalty.backward": "full"}},
-        "offline, 4 actions": {"changes": {"sampled_actions": 4}},
-        "offline, 10M transitions": {"rows": 10_000_000},
-        "online, check=self": {"online": True, "changes": {"check": "self"}},
-    }
-    for count in (2, 10, 50):
-        variants[f"offline, {count} critics"] = {"changes": {"critic.members": count}}
-    if device == "cuda":
-        half = {"changes": {"critic.precision": "bfloat16"}}
-        for phase in ("offline", "online"):
-            graph: dict[str, Any] = {"online": phase == "online", "cuda_graph": True}
+class Row(NamedTuple):
+    algorithm: str
+    is_peer: bool
+    start: Callable[[], Contender]
+
+
+def lineup(device: str, peer_python: str | None, clones: Path | None = None) -> dict[str, Row]:
+    rows: dict[str, Row] = {}
+
+    def add(
+        name: str, algorithm: str, module: str, python: str | None = sys.executable, **options: Any
+    ) -> None:
+        if python:
+            rows[name] = Row(
+                algorithm, module != "ours", partial(Contender, module, device, python, **options)
+            )
+
+    add("Cal-QL, d3rlpy", "calql", "peer", peer_python)
+    add("Cal-QL, plain PyTorch loop", "calql", "plain")
+    for name, options in _variants(device).items():
+        add(f"o2o {name}", "calql", "ours", **options)
+    for algo, (name, folder) in BASELINES.items():
+        if algo in ("iql", "rebrac"):
+            add(f"{name}, d3rlpy", algo, "peer", peer_python, algo=algo)
+        if clones and (clones / folder).is_dir():
+            add(
+                f"{name}, JAX ({folder})",
+                algo,
+                "jax_peers",
+                peer_python,
+                algo=algo,
+                clone=str(clones / folder),
+            )
+        add(f"{name}, ours", algo, "ours", algo=algo, online=algo == "rlpd")
+    return rows
+
+
+def _variants(device: str) -> dict[str, dict[str, Any]]:
+    variants: dict[str, dict[str, Any]] = {}
+    for phase in ("offline", "online"):
+        own: dict[str, Any] = {"online": phase == "online"}
+        variants[phase] = own
+        if device == "cpu" and processor().has_bfloat16:
+            variants[f"{phase}, float32"] = own | {"changes": FLOAT32}
+        variants[f"{phase}, strides of 4"] = own | {"changes": STRIDES}
+        if device == "cuda":
+            graph, half = own | {"cuda_graph": True}, {"changes": {"critic.precision": "bfloat16"}}
             variants |= {
                 f"{phase}, graph": graph,
                 f"{phase}, graph, compiled": graph | {"compile": True},
@@ -57,8 +86,10 @@ def lineup(device: str, d3rlpy_python: str | None) -> dict[str, Callable[[], Con
                 f"{phase}, graph, bfloat16": graph | half,
                 f"{phase}, graph, bfloat16, compiled": graph | half | {"compile": True},
             }
-    return others | {
-        f"o2o {name}": partial(Contender, "ours", device, **options) for name, options in variants.items()
+    return variants | {
+        "offline, full backward": {"changes": {"penalty.backward": "full"}},
+        "offline, 2 critics": {"changes": {"critic.members": 2}},
+        "offline, 10 critics": {"changes": {"critic.members": 10}},
     }
 
 
@@ -71,20 +102,24 @@ def starts(contender: Contender) -> bool:
     return True
 
 
-def table(contenders: dict[str, Contender], floor: float) -> str:
-    baseline_name, baseline = next(iter(contenders.items()))
+def table(contenders: dict[str, Contender], rows: dict[str, Row], floor: float) -> str:
+    """Cal-QL's rows are held against its first peer, and another algorithm's against its fastest."""
+    seconds = {name: median(contender.samples) for name, contender in contenders.items()}
     lines = [
-        f"| update | ms | range | × {baseline_name} | GFLOP | of the matrix rate | peak GB |",
-        "|---|---|---|---|---|---|---|",
+        "| update | precision | ms | range | × the peer | GFLOP | of the matrix rate | peak GB |",
+        "|---|---|---|---|---|---|---|---|",
     ]
     for name, contender in contenders.items():
-        each, samples = median(contender.samples), contender.samples
+        each, samples, algorithm = seconds[name], contender.samples, rows[name].algorithm
+        peers = [seconds[n] for n in contenders if rows[n].is_peer and rows[n].algorithm == algorithm]
+        ratio = f"{(peers[0] if algorithm == 'calql' else min(peers)) / each:.2f}" if peers else ""
         arithmetic = (
             f"{contender.flops / 1e9:.1f} | {contender.flops / each / floor:.0%}" if contender.flops else "|"
         )
         lines.append(
-            f"| {name} | {1e3 * each:.4g} | {1e3 * min(samples):.4g} to {1e3 * max(samples):.4g} "
-            f"| {median(baseline.samples) / each:.2f} | {arithmetic} | {contender.peak_bytes / 1e9:.2f} |"
+            f"| {name} | {contender.precision} | {1e3 * each:.4g} "
+            f"| {1e3 * min(samples):.4g} to {1e3 * max(samples):.4g} "
+            f"| {ratio} | {arithmetic} | {contender.peak_bytes / 1e9:.2f} |"
         )
     return "\n".join(lines)
 
@@ -97,8 +132,9 @@ def main() -> None:
     parser.add_argument(
         "--d3rlpy-python", metavar="PYTHON", help="the interpreter of an environment with d3rlpy"
     )
+    parser.add_argument("--clones", type=Path, help="a folder of the JAX peers, for that interpreter to run")
     parser.add_argument("--rounds", type=int, default=7, help="each figure is a median over these")
-    parser.add_argument("--rows", metavar="REGEX", default="", help="only these rows, and the baseline")
+    parser.add_argument("--rows", metavar="REGEX", default="", help="only these rows, and their peers")
     parser.add_argument("--updates-only", action="store_true", help="skip the whole-run split")
     arguments = parser.parse_args()
     device = arguments.device
@@ -108,7 +144,9 @@ def main() -> None:
         parser.error("PyTorch finds no CUDA device")
     if arguments.d3rlpy_python and not Path(arguments.d3rlpy_python).is_file():
         parser.error(f"{arguments.d3rlpy_python} is not a file")
-    available = lineup(device, arguments.d3rlpy_python)
+    if arguments.clones and not (arguments.d3rlpy_python and arguments.clones.is_dir()):
+        parser.error("--clones needs a folder, and --d3rlpy-python")
+    available = lineup(device, arguments.d3rlpy_python, arguments.clones)
     try:
         chosen = [name for name in available if re.search(arguments.rows, name)]
     except re.error as error:
@@ -116,8 +154,12 @@ def main() -> None:
     if not chosen:
         parser.error(f"--rows matches none of: {'; '.join(available)}")
 
-    baseline = next(iter(available))
-    contenders = {name: start() for name, start in available.items() if name in (baseline, *chosen)}
+    algorithms = {available[name].algorithm for name in chosen}
+    contenders = {
+        name: row.start()
+        for name, row in available.items()
+        if name in chosen or (row.is_peer and row.algorithm in algorithms)
+    }
     multiplies = [
         Contender("matmul", device, rows=rows, width=width) for rows, width in MATRIX_SHAPES[device]
     ]
@@ -135,10 +177,11 @@ def main() -> None:
         contender.close()
 
     floor = max(multiply.flops / median(multiply.samples) for multiply in multiplies)
-    cpu = f"{os.cpu_count()} {platform.machine()} cores, {torch.get_num_threads()} threads"
+    features = torch.backends.cpu.get_cpu_capability() + " and bfloat16" * processor().has_bfloat16
+    cpu = f"{processor().name} with {features}, {os.cpu_count()} cores, {torch.get_num_threads()} threads"
     hardware = torch.cuda.get_device_name() if device == "cuda" else cpu
     print(f"{hardware}, torch {torch.__version__}. Matrix rate in float32: {floor / 1e9:.0f} GFLOP/s.\n")
-    print(table(contenders, floor), flush=True)
+    print(table(contenders, available, floor), flush=True)
     if not arguments.updates_only:
         from scripts.timing.whole_run import split
 

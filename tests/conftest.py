@@ -14,6 +14,8 @@ def private_folders(tmp_path_factory):
         patch.setenv("O2O_CACHE_DIR", str(home / "cache"))
         patch.setenv("O2O_OGBENCH_DIR", str(home / "ogbench"))
         patch.setenv("O2O_OGBENCH_URL", (home / "nowhere").as_uri())
+        patch.setenv("D4RL_DATASET_DIR", str(home / "d4rl"))
+        patch.setenv("O2O_D4RL_URL", (home / "nowhere").as_uri())
         patch.setenv("HF_HOME", str(home / "hf"))
         patch.setenv("HF_HUB_OFFLINE", "1")
         if not torch.cuda.is_available():  # or a GPU that PyTorch can't use would stop every run

@@ -13,5 +13,8 @@ algo:
     learning_rate: 3.0e-4
 
 when:
+  # As CORL does, whose runs are the IQL column of the paper's table.
+  preset=paper robot=d4rl_ant:
+    algo.standardize_observations: true
   robot=maze:
     task.reward: {scale: 1.0, shift: -1.0}

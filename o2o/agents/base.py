@@ -16,6 +16,7 @@ from o2o.agents.settings import ActorSettings, CriticSettings, GaitSettings, Pro
 from o2o.errors import O2OError
 from o2o.nets.ensemble import Ensemble
 from o2o.nets.gait import Steered
+from o2o.nets.kernels import processor
 from o2o.nets.layers import Standardize
 from o2o.nets.modes import frozen_copy, in_eval_mode
 from o2o.nets.policy import Deterministic, SquashedActor
@@ -23,6 +24,7 @@ from o2o.replay import Batch
 from o2o.validation import Count, Flag, NonNegative, Steps
 
 Metrics = dict[str, Tensor]
+LEAST_WIDTH_FOR_BFLOAT16 = 256
 
 
 @torch.no_grad()
@@ -45,6 +47,8 @@ class Agent(nn.Module, ABC):
 
     actor_type: type[nn.Module] = SquashedActor
     reads_next_action = False  # whether its batches need the data's action at the next observation
+    actor_every = 1  # of so many updates, the first is `update`, and the rest are `update_critic_alone`
+    learns_in_bfloat16 = False  # whether that is shown to change nothing, so that precision=auto may take it
     ignored_settings: tuple[str, ...] = ()  # parts of a group that it takes, which it has no use for
     settings_taken_over: tuple[str, ...] = ()  # starting values, which a pretraining replaces
     # By setting: the only value that means something in a run with no pretraining, and why.
@@ -74,7 +78,10 @@ class Agent(nn.Module, ABC):
         self.batch_size, self.critic_updates = batch_size, critic_updates
         self.critic_settings, self.actor_settings = critic, actor
         self._standardizes = standardize_observations
-        self.derived_settings: dict[str, float] = {}  # the values that `auto` came to, for the summary
+        self.derived_settings: dict[str, float | str] = {}  # the values that `auto` came to, for the summary
+        self.precision: str = critic.precision
+        if self.precision == "auto":
+            self.precision = self.derived_settings["critic.precision"] = self._fastest_safe_precision()
 
         # Weights are drawn on the CPU, so that a seed gives the same start on every device.
         self._initializer = initializer = torch.Generator().manual_seed(seed)
@@ -109,6 +116,13 @@ class Agent(nn.Module, ABC):
         self._target_parameters: list[Tensor] = list(self.target_critic.parameters())
         self._live_parameters: list[Tensor] = list(self.critic.parameters())
 
+    def _fastest_safe_precision(self) -> str:
+        """Narrow layers gain nothing from bfloat16. With LayerNorm, or on a GPU, it has not been tried."""
+        critic = self.critic_settings
+        is_tried = self.learns_in_bfloat16 and self.device.type == "cpu" and not critic.layer_norm
+        is_faster = processor().has_bfloat16 and min(critic.hidden) >= LEAST_WIDTH_FOR_BFLOAT16
+        return "bfloat16" if is_tried and is_faster else "float32"
+
     def build_ensemble(self, members: int, action_size: int, outputs: int = 1) -> Ensemble:
         """Value networks with the critic's layers and output scale."""
         settings = self.critic_settings
@@ -123,7 +137,7 @@ class Agent(nn.Module, ABC):
             hidden=settings.hidden,
             layer_norm=settings.layer_norm,
             generator=self._initializer,
-            precision=settings.precision,
+            precision=self.precision,
             outputs=outputs,
             output_scale=scale,
             output_shift=shift,
@@ -164,6 +178,11 @@ class Agent(nn.Module, ABC):
             metrics = self.update_critic(batch)
             self._move_target()
         return metrics | self.update_actor(batch)
+
+    def update_critic_alone(self, batches: Sequence[Batch]) -> None:
+        """The actor and the targets wait, and nothing is logged."""
+        for raw in batches:
+            self.update_critic(self.as_seen(raw))
 
     @abstractmethod
     def critic_loss(self, batch: Batch) -> tuple[Tensor, Metrics]: ...

@@ -35,10 +35,20 @@ class IQL(Agent):
     def state_value(self, observation: Tensor) -> Tensor:
         return self.value.values(observation, observation[:, :0])[0]
 
+    def data_value(self, batch: Batch) -> Tensor:
+        """min Q̄(s, a)."""
+        if batch.kept is not None:
+            return batch.kept
+        return self.target_critic.values(batch.observation, batch.action).amin(0)
+
+    def as_seen(self, raw: Batch) -> Batch:
+        """As published, V and the actor both read the target from before its step."""
+        batch = super().as_seen(raw)
+        return batch._replace(kept=self.data_value(batch))
+
     def advantage(self, batch: Batch) -> Tensor:
         """min Q̄(s, a) − V(s), with a gradient for V alone."""
-        q = self.target_critic.values(batch.observation, batch.action).amin(0)
-        return q - self.state_value(batch.observation)
+        return self.data_value(batch) - self.state_value(batch.observation)
 
     def value_loss(self, batch: Batch) -> Tensor:
         return losses.expectile_loss(self.advantage(batch), self.expectile)

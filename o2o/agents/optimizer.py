@@ -1,10 +1,10 @@
 """Fused Adam whose state exists from the start, so that loading and graph capture never move a tensor."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 
 class Adam(nn.Module):
@@ -15,6 +15,7 @@ class Adam(nn.Module):
         self._means = self._state("mean", [torch.zeros_like(p) for p in self.trained])
         self._squares = self._state("square", [torch.zeros_like(p) for p in self.trained])
         self._steps = self._state("step", [p.new_zeros(()) for p in self.trained])
+        self._ones: list[Tensor] = [torch.ones_like(step) for step in self._steps]
 
     def _state(self, name: str, tensors: Sequence[Tensor]) -> list[Tensor]:
         for index, tensor in enumerate(tensors):
@@ -29,21 +30,24 @@ class Adam(nn.Module):
         """One step. Only this optimiser's parameters are differentiated."""
         # The fused kernel walks memory in order, so a gradient must be laid out as its parameter is.
         gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, self.trained)]
-        with torch.no_grad():
-            adam(
-                self.trained,
-                gradients,
-                self._means,
-                self._squares,
-                [],
-                self._steps,
-                fused=True,
-                capturable=loss.is_cuda,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=self.learning_rate * rate_factor,
-                weight_decay=0.0,
-                eps=1e-8,
-                maximize=False,
-            )
+        self._step(gradients, self.learning_rate * rate_factor)
+
+    @torch.no_grad()
+    def _step(self, gradients: list[Tensor], rate: Any) -> None:
+        # The kernel itself: `torch.optim`'s checks around it take longer than it does on a small network.
+        torch._foreach_add_(self._steps, self._ones)
+        torch._fused_adam_(
+            self.trained,
+            gradients,
+            self._means,
+            self._squares,
+            [],
+            self._steps,
+            lr=rate,
+            beta1=0.9,
+            beta2=0.999,
+            weight_decay=0.0,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )

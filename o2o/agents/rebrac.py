@@ -1,22 +1,25 @@
 """ReBRAC: TD3 with the distance from the data's actions charged to the actor and to the target."""
 
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
 from o2o.agents.base import Agent, Metrics
 from o2o.errors import O2OError
+from o2o.nets.layers import redraw_uniformly
 from o2o.nets.modes import frozen_copy
-from o2o.nets.policy import TanhActor
+from o2o.nets.policy import Actor, TanhActor
 from o2o.replay import Batch
-from o2o.validation import NonNegative
+from o2o.validation import Count, NonNegative, Whole
 
 LARGEST_TARGET_NOISE = 0.5
+ACTOR_OUTPUT_BOUND, CRITIC_OUTPUT_BOUND = 1e-3, 3e-3
 
 
 class ReBRAC(Agent):
     actor_type = TanhActor
+    updates: Tensor  # of this phase
 
     def __init__(
         self,
@@ -25,6 +28,9 @@ class ReBRAC(Agent):
         critic_penalty: NonNegative,
         target_noise: NonNegative,
         exploration_noise: NonNegative,
+        actor_every: Count = 1,
+        penalty_halving_updates: Whole = 0,
+        initialization: Literal["orthogonal", "uniform"] = "orthogonal",
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
@@ -35,9 +41,31 @@ class ReBRAC(Agent):
         self.actor_penalty, self.critic_penalty = actor_penalty, critic_penalty
         self.target_noise, self.exploration_noise = target_noise, exploration_noise
         self.reads_next_action = critic_penalty > 0
+        self.actor_every, self.penalty_halving_updates = actor_every, penalty_halving_updates
+        if penalty_halving_updates:
+            self.register_buffer("updates", torch.zeros((), dtype=torch.long, device=self.device))
+        if initialization == "uniform":
+            self._redraw_weights()
         self.target_actor = frozen_copy(self.actor)
         self._target_parameters += self.target_actor.parameters()
         self._live_parameters += self.actor.parameters()
+
+    def _redraw_weights(self) -> None:
+        redraw_uniformly(self.critic.weights, self.critic.biases, CRITIC_OUTPUT_BOUND, self._initializer)
+        self.target_critic.load_state_dict(self.critic.state_dict())
+        if isinstance(self.actor, Actor):  # another network keeps its own start
+            redraw_uniformly(self.actor.weights, self.actor.biases, ACTOR_OUTPUT_BOUND, self._initializer)
+
+    def current_actor_penalty(self) -> Tensor | float:
+        """It falls in a straight line to half, and stays there."""
+        if not self.penalty_halving_updates:
+            return self.actor_penalty
+        return self.actor_penalty * (1 - 0.5 * (self.updates / self.penalty_halving_updates).clamp_max(1))
+
+    def update_critic(self, batch: Batch) -> Metrics:
+        if self.penalty_halving_updates:
+            self.updates.add_(1)
+        return super().update_critic(batch)
 
     def _noise_like(self, action: Tensor) -> Tensor:
         return torch.randn(*action.shape, generator=self.generator, device=self.device)
@@ -63,6 +91,6 @@ class ReBRAC(Agent):
         action = self.actor(batch.observation).mode()
         q = self.critic.values(batch.observation, action).amin(0)
         distance = (action - batch.action).square().sum(-1).mean()
-        loss = self.actor_penalty * distance - q.mean() / q.detach().abs().mean().clamp_min(1e-8)
+        loss = self.current_actor_penalty() * distance - q.mean() / q.detach().abs().mean().clamp_min(1e-8)
         loss, metrics = self.with_cloning(loss, action, batch)
         return loss, metrics | {"actor/loss": loss.detach(), "actor/distance": distance.detach()}

@@ -42,8 +42,8 @@ class Problem:
 class CriticSettings(Section):
     members: Annotated[Whole, Field(ge=2)]
     hidden: Widths
-    layer_norm: Flag
-    precision: Literal["float32", "tf32", "bfloat16"]
+    layer_norm: Flag | Literal["after_relu"]
+    precision: Literal["auto", "float32", "tf32", "bfloat16"]
     output_scale: Positive | None
     learning_rate: Positive
     polyak: Annotated[Positive, Field(le=1)]

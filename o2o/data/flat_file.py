@@ -21,7 +21,7 @@ class FlatFile:
         """With a `table`, nothing is read from disk, and `path` only names it in messages."""
         self.path, self._table = path, table
         self.doubts: list[str] = []
-        with self._open() as file:
+        with self.opened() as file:
             tables = tables_in(file)
             for table in tables:
                 if missing := [
@@ -40,7 +40,7 @@ class FlatFile:
             )
 
     @contextmanager
-    def _open(self) -> Iterator[Table]:
+    def opened(self) -> Iterator[Table]:
         opener: Any = open_npz if self.path.suffix.lower() == ".npz" else open_hdf5
         with (
             np.errstate(all="ignore"),
@@ -57,7 +57,7 @@ class FlatFile:
         return [self.path] if self._table is None else []
 
     def episodes(self, task: Task) -> Iterator[Episode]:
-        with self._open() as file:
+        with self.opened() as file:
             tables = tables_in(file)
             for number, table in enumerate(tables):
                 yield from self._split(table, task, -1 if table is file else number)

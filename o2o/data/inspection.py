@@ -29,7 +29,7 @@ class Coverage:
 
 def maze_coverage(dataset: Dataset) -> Coverage:
     frame = MazeFrame.of(dataset.task)
-    positions = dataset.transitions.observations[:, dataset.task.observation.columns("achieved_goal")]
+    positions = dataset.transitions.observations[:, dataset.task.position]
     return Coverage(frame.walls, frame.binned(positions))
 
 

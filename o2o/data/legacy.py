@@ -1,23 +1,21 @@
-"""D4RL's old names, which must never pass for Minari's different data."""
+"""D4RL's names that have no task here, which must never pass for other data."""
 
 import re
 
 from o2o.errors import O2OError
 
-COUNTERPARTS = {
-    r"antmaze-(umaze(?:-diverse)?|(?:medium|large)-(?:play|diverse))-v\d": (
-        r"antmaze-\1",
-        r"D4RL/antmaze/\1-v1",
+ADVICE = {
+    r"(antmaze-(?:umaze(?:-diverse)?|(?:medium|large)-(?:play|diverse)))-v[01]": (
+        r"The papers use task=\1-v2, and task=\1 has Minari's different data and robot."
     ),
-    r"maze2d-(umaze|medium|large)-v\d": (r"pointmaze-\1", r"D4RL/pointmaze/\1-v2"),
+    r"maze2d-(umaze|medium|large)-v\d": (
+        r"task=pointmaze-\1 uses Minari's D4RL/pointmaze/\1-v2, but the data differs, and so does the "
+        "simulator: scores on the two can't be compared."
+    ),
 }
 
 
 def refuse_legacy_name(name: str) -> None:
-    for pattern, (task, dataset_id) in COUNTERPARTS.items():
+    for pattern, advice in ADVICE.items():
         if match := re.fullmatch(pattern, name):
-            raise O2OError(
-                f"{name} is a legacy D4RL name. task={match.expand(task)} uses Minari's "
-                f"{match.expand(dataset_id)}, but the data differs, and so does the simulator: "
-                "scores on the two can't be compared."
-            )
+            raise O2OError(f"{name} is a legacy D4RL name. {match.expand(advice)}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from o2o.data import matching
 from o2o.data.cache import load_steps
+from o2o.data.checks.d4rl import review_d4rl
 from o2o.data.checks.findings import Findings
 from o2o.data.checks.review import review
 from o2o.data.collect import collect
@@ -19,7 +20,7 @@ from o2o.errors import O2OError
 from o2o.memory import check_fits
 from o2o.schema import TaskSettings
 from o2o.tasks.change import with_walls
-from o2o.tasks.environment import EnvRecipe, register_from, registered_spec
+from o2o.tasks.environment import EnvRecipe, ending_at_goal, register_from, registered_spec
 from o2o.tasks.maze import check_cell, free_cells
 from o2o.tasks.single_goal import with_single_goal
 from o2o.tasks.task import Task
@@ -31,7 +32,7 @@ COPIES_IN_MEMORY = 2  # the arrays, and the replay buffer that is filled from th
 def maze_env(settings: TaskSettings) -> EnvRecipe:
     """A named maze's environment, from the start cell to the goal cell."""
     spec = registered_spec(str(settings.env_id))
-    if "maze_map" not in spec.kwargs or spec.kwargs["reward_type"] != "sparse":
+    if "maze_map" not in spec.kwargs or spec.kwargs.get("reward_type", "sparse") != "sparse":
         raise O2OError(f"task={settings.name} needs a sparse maze; use task=custom for {settings.env_id}.")
     free = free_cells(spec.kwargs["maze_map"])
     options = {"goal_cell": list(check_cell("task.goal", settings.goal, free))}
@@ -42,7 +43,7 @@ def maze_env(settings: TaskSettings) -> EnvRecipe:
     return EnvRecipe(
         id=spec.id,
         max_episode_steps=settings.max_episode_steps or spec.max_episode_steps or 0,
-        kwargs={"continuing_task": False},
+        kwargs=ending_at_goal(spec.id),
         reset_options=options,
     )
 
@@ -50,7 +51,9 @@ def maze_env(settings: TaskSettings) -> EnvRecipe:
 def generate(settings: TaskSettings, workers: int | None = None) -> str:
     """The Minari id of this task's generated data, made now if need be."""
     if settings.collect is None:
-        raise O2OError(f"Only the maze tasks can generate data, and task={settings.name} is not one.")
+        raise O2OError(
+            f"task={settings.name} can't generate data. Only the maze tasks without -v2 in their names can."
+        )
     env = maze_env(settings)
     # The evaluation's cells and time limit are no part of the data.
     limit = env.collection_limit
@@ -89,15 +92,15 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     """Checked and repaired. It is for the caller to stop at `findings` that were not accepted."""
     if not settings.dataset:
         raise O2OError(
-            f"task={settings.name} needs task.dataset: a Minari id or folder, an OGBench name, "
+            f"task={settings.name} needs task.dataset: a Minari id or folder, a D4RL or OGBench name, "
             "or an HDF5 or .npz file."
         )
-    maze = maze_env(settings) if settings.collect else None
+    maze = maze_env(settings) if settings.is_named_maze else None
     if maze:
         with_walls(settings.change, maze)  # a bad change is refused before any data is generated
     env_id = register_from(settings.env_id) if settings.env_id else None
     name = generate(settings, workers) if settings.dataset == GENERATED else str(settings.dataset)
-    source = open_source(name, can_generate=maze is not None, env_id=env_id)
+    source = open_source(name, can_generate=settings.collect is not None, env_id=env_id)
     data = source.description
 
     matching.check_supported(data)
@@ -107,13 +110,15 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     task, steps, findings = _closest_reading(settings, env, source, name)
     if settings.single_goal:  # after the checks, which hold the data to the maze that made it
         task = with_single_goal(task)
+    if data.is_relabelled:  # a trajectory goes on past a terminal, so another episode begins there
+        steps.ends |= steps.terminals
     successes, transitions = steps.successes, adopt(steps, task)
     if task.goal and not transitions.terminals.any():
         raise O2OError(
             f"No step of {name} reaches the single goal in cell {settings.goal}, so it holds no reward. "
             "Choose a task.goal that the data visits, or use more data."
         )
-    if task.ends_at_goal:
+    if task.ends_at_goal and not data.is_relabelled:
         successes = transitions.terminals[transitions.episode_ends - 1].tolist()
     limit = task.env.max_episode_steps
     repairs = [f"{count:,} {what}." for what, count in steps.repairs.items()]
@@ -159,7 +164,9 @@ def _read(settings: TaskSettings, env: EnvRecipe, source: Source, name: str) -> 
     check_fits(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
     steps, findings = load_steps(source, task), Findings(settings.accept)
     matching.check_reading(task, source, findings)
-    if data.is_relabelled:
+    if task.env.is_d4rl:
+        review_d4rl(task, steps, findings)
+    elif data.is_relabelled:
         findings.replay = "not checked: the environment's own package labels this data"
     else:
         review(task, steps, findings)

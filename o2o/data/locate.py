@@ -8,7 +8,8 @@ import minari
 from minari.dataset.minari_dataset import DATASET_ID_RE
 from minari.storage import get_dataset_path
 
-from o2o.data import ogbench
+from o2o.d4rl.catalogue import TASKS as D4RL_TASKS
+from o2o.data import d4rl, ogbench
 from o2o.data.columns import VECTORS, find
 from o2o.data.flat_file import FlatFile
 from o2o.data.legacy import refuse_legacy_name
@@ -21,14 +22,17 @@ from o2o.tasks.environment import is_ogbench
 
 
 def open_source(dataset: str, *, can_generate: bool, env_id: str | None = None) -> Source:
-    """Opens a path, or a Minari id or an OGBench name, which is downloaded if it is not here."""
+    """Opens a path, or a Minari id or a D4RL or OGBench name, which is downloaded if it is not here."""
     if dataset == IN_MEMORY:
-        return FlatFile(Path("data"), lent_table())
+        return d4rl.as_published(FlatFile(Path("data"), lent_table()), env_id)
     path = Path(dataset).expanduser()
     if path.is_file() and is_ogbench(env_id or "") and _has_no_rewards(path):
         return ogbench.OgbenchFile(path, str(env_id))
     if path.exists():
-        return _open_path(path)
+        source = _open_path(path)
+        return d4rl.as_published(source, env_id) if isinstance(source, FlatFile) else source
+    if dataset in D4RL_TASKS:
+        return d4rl.open_by_name(dataset, env_id)
     if ogbench.NAME.fullmatch(dataset):
         return ogbench.open_by_name(dataset)
     if not DATASET_ID_RE.match(dataset):

@@ -11,7 +11,7 @@ from o2o.data.source import Description, Source, StoredSpec
 from o2o.data.transitions import Transitions
 from o2o.errors import O2OError
 from o2o.schema import TaskSettings
-from o2o.tasks.environment import EnvRecipe, is_from_factory, is_maze, registered_spec
+from o2o.tasks.environment import EnvRecipe, ending_at_goal, is_from_factory, is_maze, registered_spec
 from o2o.tasks.maze import wall_mask
 from o2o.tasks.spaces import ActionBounds, ObservationLayout
 from o2o.tasks.task import Task
@@ -37,7 +37,7 @@ def _walls_differ(data: Description, default: Any) -> bool:
 
 
 def _robot(env_id: str) -> str:
-    return env_id.partition("_")[0]
+    return re.split("[_-]", env_id)[0]
 
 
 def check_named_maze(env: EnvRecipe, data: Description) -> None:
@@ -73,7 +73,7 @@ def recipe_for_custom(env_id: str | None, limit: int | None, data: Description) 
         if data.collection_env and stored and _walls_differ(data, walls):
             kwargs["maze_map"] = _maze_map(data.collection_env, walls)
         if (registered.kwargs | kwargs).get("reward_type", "sparse") == "sparse":
-            kwargs["continuing_task"] = False
+            kwargs |= ending_at_goal(env_id)
     if is_from_factory(env_id) and (limit or 0) > (own := registered.max_episode_steps or math.inf):
         raise O2OError(
             f"task.max_episode_steps can't exceed the {own} steps that the factory's own limit allows."
@@ -111,8 +111,8 @@ def check_spaces(task: Task, data: Description) -> None:
     cause = f" The data was recorded through {wrappers}: {WRAPPER_REMEDY}." * bool(wrappers)
     if data.unnamed_observations and task.env.id.startswith("AntMaze"):
         raise O2OError(
-            "Legacy D4RL AntMaze files are not supported: they come from another robot and frame than "
-            f"{task.env.id}. Use Minari's D4RL/antmaze datasets."
+            f"The observations are one array, as in D4RL's own files, which come from another robot than "
+            f"{task.env.id}. Those go with the tasks that end in -v2, such as task=antmaze-umaze-v2."
         )
     if data.observation_space is not None:
         stored = ObservationLayout.of(data.observation_space)

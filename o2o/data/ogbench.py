@@ -2,25 +2,20 @@
 
 import os
 import re
-import shutil
-import urllib.request
 import zipfile
 from collections.abc import Iterator
-from http.client import HTTPException
 from itertools import pairwise
 from pathlib import Path
 
-import filelock
 import numpy as np
 
+from o2o.data.download import download
 from o2o.data.source import Description, Episode, StoredSpec
 from o2o.errors import O2OError
-from o2o.files import atomic_write
 from o2o.tasks.environment import import_ogbench, registered_spec
 from o2o.tasks.task import Task
 
 NAME = re.compile(r"(?P<env>[a-z0-9-]+)-(?P<kind>[a-z]+)-(?P<task>singletask(-task\d+)?)-(?P<version>v\d+)")
-PATIENCE_SECONDS = 60
 
 
 def open_by_name(name: str) -> "OgbenchFile":
@@ -34,25 +29,10 @@ def open_by_name(name: str) -> "OgbenchFile":
     folder = os.environ.get("O2O_OGBENCH_DIR") or import_ogbench().utils.DEFAULT_DATASET_DIR
     path = Path(folder).expanduser() / "{env}-{kind}-{version}.npz".format_map(parts.groupdict())
     if not path.exists():
-        _download(path)
+        # OGBench's own download would keep a file that was cut off, and fetch an unused validation set.
+        url = os.environ.get("O2O_OGBENCH_URL") or import_ogbench().utils.DATASET_URL
+        download(f"{url}/{path.name}", path, zipfile.is_zipfile)
     return OgbenchFile(path, env_id)
-
-
-def _download(path: Path) -> None:
-    """OGBench's own would keep a file that was cut off, and fetch a validation set that nothing reads."""
-    url = f"{os.environ.get('O2O_OGBENCH_URL') or import_ogbench().utils.DATASET_URL}/{path.name}"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(path.with_name(f".{path.name}.lock")):
-        if path.exists():
-            return
-        print(f"Downloading {url} to {path.parent}", flush=True)
-        try:
-            with urllib.request.urlopen(url, timeout=PATIENCE_SECONDS) as answer, atomic_write(path) as file:
-                shutil.copyfileobj(answer, file)
-                if answer.length:
-                    raise OSError(f"it ended {answer.length:,} bytes early")
-        except (HTTPException, OSError, ValueError) as error:
-            raise O2OError(f"The download of {url} failed: {error}.") from error
 
 
 class OgbenchFile:
@@ -71,7 +51,6 @@ class OgbenchFile:
         return [self.path]
 
     def episodes(self, task: Task) -> Iterator[Episode]:
-        """The data goes on past a solved state, so an episode ends there and another begins."""
         utils = import_ogbench().utils
         try:
             data = utils.load_dataset(self.path, add_info=True)
@@ -80,7 +59,7 @@ class OgbenchFile:
         except (IndexError, KeyError, ValueError, zipfile.BadZipFile) as error:
             raise O2OError(f"{self.path} doesn't hold OGBench data of {task.env.id}: {error}") from error
         solved = data["masks"] == 0
-        ends = np.flatnonzero(solved | (data["terminals"] > 0)) + 1
+        ends = np.flatnonzero(data["terminals"]) + 1
         for start, stop in pairwise([0, *ends.tolist()]):
             rows = slice(start, stop)
             yield Episode(

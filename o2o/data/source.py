@@ -34,7 +34,7 @@ class Description:
     action_space: gym.Space | None = None
     reference_returns: list[float] | None = None
     unnamed_observations: bool = False
-    is_relabelled: bool = False  # by the environment's own package, for a goal that the data never had
+    is_relabelled: bool = False  # by its benchmark, for a goal that trajectories walk on through
 
 
 class Episode(NamedTuple):

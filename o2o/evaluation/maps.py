@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from o2o.agents.base import Agent
+from o2o.d4rl.ant_maze import MEAN_GOAL_OFFSET, centre_of
 from o2o.evaluation.episodes import Outcome
 from o2o.nets.modes import in_eval_mode
 from o2o.tasks.maze import MazeFrame
@@ -36,7 +37,7 @@ class Mapper:
             ]
             values["error"] = values["reference"] - np.concatenate(returns)
 
-        positions = observations[:, task.observation.columns("achieved_goal")]
+        positions = observations[:, task.position]
         visits = frame.binned(positions, BINS_PER_CELL)
         with np.errstate(invalid="ignore"):  # a bin without visits is NaN
             grids = {
@@ -46,6 +47,8 @@ class Mapper:
             }
         if task.goal:
             goal = frame.in_cells(np.array(task.goal.position))
+        elif task.env.is_d4rl:
+            goal = frame.in_cells(centre_of(task.env.goal_cell) + MEAN_GOAL_OFFSET)
         else:
             goal = frame.in_cells(observations[:, task.observation.columns("desired_goal")]).mean(0)
         return values | grids | {"visits": visits.astype(np.float32), "walls": frame.walls, "goal": goal}

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from o2o.tasks.maze import wall_mask
+from o2o.d4rl.ant_maze import GOAL_RADIUS as D4RL_GOAL_RADIUS
+from o2o.tasks.maze import MazeFrame, robot_in
 from o2o.tasks.task import MAZE_GOAL_RADIUS, FixedGoal, TaskEnv
 
 WIDTH, CAPTION_HEIGHT = 640, 28  # pixels
@@ -18,23 +19,24 @@ FLOOR, WALL, GOAL, TRAIL, LIMB, BODY = "#f7f7f4", "#6b7078", "#009e73", "#56b4e9
 class MazeView:
     def __init__(self, env: TaskEnv) -> None:
         self._env, self._fixed_goal = cast(Any, env.env.unwrapped), env.task.goal
-        robot = getattr(self._env, "ant_env", None) or self._env.point_env
+        self._goal_radius = D4RL_GOAL_RADIUS if env.task.env.is_d4rl else MAZE_GOAL_RADIUS
+        robot = robot_in(self._env)
         self._model, self._data = robot.model, robot.data
         self._posed = mujoco.MjData(self._model)
 
-        maze = self._env.maze
-        rows, columns = len(maze.maze_map), len(maze.maze_map[0])
+        self._frame = MazeFrame.of(env.task)
+        rows, columns = self._frame.walls.shape
         cell = 2 * (WIDTH // columns // 2) * OVERSAMPLING  # video codecs want even sizes
-        self._scale, self._centre = cell / maze.maze_size_scaling, np.array([columns, rows]) * cell / 2
+        self._cell, self._scale = cell, cell / self._frame.cell[0]
         self._maze = Image.new("RGB", (columns * cell, rows * cell + CAPTION_HEIGHT * OVERSAMPLING), FLOOR)
         pen = ImageDraw.Draw(self._maze)
-        for row, column in np.argwhere(wall_mask(maze.maze_map)):
+        for row, column in np.argwhere(self._frame.walls):
             pen.rectangle([column * cell, row * cell, (column + 1) * cell, (row + 1) * cell], WALL)
         self._font = ImageFont.load_default(16)
         self._trail: list[tuple[float, float]] = []
 
     def _pixel(self, position: NDArray) -> tuple[float, float]:
-        x, y = self._centre + self._scale * position[:2] * [1, -1]
+        y, x = self._cell * self._frame.in_cells(position[:2])
         return float(x), float(y)
 
     def draw(self, step: int, caption: str) -> NDArray[np.uint8]:
@@ -46,7 +48,7 @@ class MazeView:
 
         image = self._maze.copy()
         pen = ImageDraw.Draw(image)
-        goal = self._fixed_goal or FixedGoal(self._env.goal, MAZE_GOAL_RADIUS)
+        goal = self._fixed_goal or FixedGoal(self._env.goal, self._goal_radius)
         pen.circle(self._pixel(np.array(goal.position)), goal.radius * self._scale, GOAL)
         pen.line(self._trail, TRAIL, 2 * OVERSAMPLING)
         for part in parts[::-1]:  # the torso comes first, and is drawn on top

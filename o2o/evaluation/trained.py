@@ -109,7 +109,7 @@ def _built_by(agent_class: type[Agent], folder: RunFolder, checkpoint: Checkpoin
         observation_std=torch.ones(size),
         action_size=task.action.size,
         value_range=(0, 1),
-        position=task.observation.indices("achieved_goal"),
+        position=task.position,
         goal=task.observation.indices("desired_goal"),
     )
     try:

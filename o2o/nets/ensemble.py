@@ -1,16 +1,34 @@
 """A Q-ensemble with stacked weights. Members share no layer: their disagreement is the signal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from o2o.nets.kernels import layer, prefers_onednn
 from o2o.nets.layers import orthogonal_weights, register
 from o2o.nets.tf32 import tf32_product
 
 # On the CPU, activations larger than this many floats leave the cache, and one big pass loses to many small.
 CPU_BLOCK_FLOATS = 1 << 18
+
+
+class Layers(NamedTuple):
+    weights: Sequence[Tensor]
+    biases: Sequence[Tensor]
+    gains: Sequence[Tensor]  # empty without LayerNorm
+    norm_biases: Sequence[Tensor]
+
+    def by_member(self) -> list["Layers"]:
+        """Matrices and vectors."""
+        weights = [weight.unbind() for weight in self.weights]
+        vectors = [[vector.flatten(1).unbind() for vector in group] for group in self[1:]]
+        return [
+            Layers(*([each[member] for each in group] for group in (weights, *vectors)))
+            for member in range(len(weights[0]))
+        ]
 
 
 class Ensemble(nn.Module):
@@ -25,7 +43,7 @@ class Ensemble(nn.Module):
         action_size: int,
         members: int,
         hidden: Sequence[int],
-        layer_norm: bool,
+        layer_norm: bool | Literal["after_relu"],
         generator: torch.Generator,
         precision: str = "float32",
         outputs: int = 1,
@@ -35,9 +53,10 @@ class Ensemble(nn.Module):
         super().__init__()
         self.members, self.outputs = members, outputs
         self._widest, self._precision = max(hidden), precision
+        self._relu_first = layer_norm is not True
         sizes = [observation_size + action_size, *hidden, 1]
         drawn = [orthogonal_weights(sizes, generator) for _ in range(members)]
-        weights = [torch.stack(layer) for layer in zip(*drawn, strict=True)]
+        weights = [torch.stack(each) for each in zip(*drawn, strict=True)]
         weights[-1] = weights[-1].repeat(1, 1, outputs)
         self.weights = register(self, "weight", weights)
         self.biases = register(self, "bias", [torch.zeros(members, 1, w.shape[-1]) for w in weights])
@@ -47,39 +66,29 @@ class Ensemble(nn.Module):
         self.register_buffer("output_affine", torch.tensor([output_scale, output_shift]))
 
     def forward(self, observation: Tensor, actions: Tensor) -> Tensor:
-        """One batched pass. `actions` is [N, B, A], or [E, N, B, A] to give each member its own."""
-        inputs = _join(observation, actions).expand(self.members, -1, -1)
-        return self._as_values(self._run(inputs, *self._layers()), len(observation))
-
-    @torch.no_grad()
-    def score_members(self, members: Tensor, observation: Tensor, actions: Tensor) -> Tensor:
-        """`score`, at the cost of only the members with these indices."""
-        layers = [[tensor.index_select(0, members) for tensor in group] for group in self._layers()]
-        inputs = _join(observation, actions).expand(len(members), -1, -1)
-        return self._as_values(self._run(inputs, *layers), len(observation))
+        """`actions` is [N, B, A], or [E, N, B, A] to give each member its own."""
+        return self._values(self._layers(), observation, actions, many=False)
 
     def values(self, observation: Tensor, action: Tensor) -> Tensor:
         """The first output for one action [B, A] per state, as [E, B]."""
         return self(observation, action.unsqueeze(0))[0, :, 0]
+
+    def in_blocks(self, observation: Tensor, actions: Tensor) -> Tensor:
+        """`forward` for many actions [N, B, A]: on the CPU, a member and a cache-sized block at a time."""
+        return self._values(self._layers(), observation, actions, many=True)
 
     @torch.no_grad()
     def score(self, observation: Tensor, actions: Tensor) -> Tensor:
         """Values without gradient, for many actions [N, B, A]."""
         return self.in_blocks(observation, actions)
 
-    def in_blocks(self, observation: Tensor, actions: Tensor) -> Tensor:
-        """`forward` for many actions [N, B, A]: on the CPU, a member and a cache-sized block at a time."""
-        rows = actions.shape[0] * actions.shape[1]
-        if actions.is_cuda or self.members * rows * self._widest <= CPU_BLOCK_FLOATS:
-            return self(observation, actions)
-        blocks = _join(observation, actions).split(max(1, CPU_BLOCK_FLOATS // self._widest))
-        layers, outputs = [[tensor.unbind() for tensor in group] for group in self._layers()], []
-        for member in range(self.members):
-            own = [[tensor[member] for tensor in group] for group in layers]
-            outputs.append(torch.cat([self._run(block, *own) for block in blocks], -1))
-        return self._as_values(torch.stack(outputs), len(observation))
+    @torch.no_grad()
+    def score_members(self, members: Tensor, observation: Tensor, actions: Tensor) -> Tensor:
+        """`score`, at the cost of only the members with these indices."""
+        chosen = Layers(*([tensor.index_select(0, members) for tensor in group] for group in self._layers()))
+        return self._values(chosen, observation, actions, many=True)
 
-    def _layers(self) -> Sequence[Sequence[Tensor]]:
+    def _layers(self) -> Layers:
         weights, biases = self.weights, self.biases
         if self._precision == "bfloat16":
             # Not the first or last layer: bfloat16 would blur positions, and values near 300 are 2 apart.
@@ -87,35 +96,55 @@ class Ensemble(nn.Module):
                 (group[0], *(tensor.bfloat16() for tensor in group[1:-1]), group[-1])
                 for group in (weights, biases)
             )
-        return weights, biases, self.norm_gains, self.norm_biases
+        return Layers(weights, biases, self.norm_gains, self.norm_biases)
 
-    def _run(
-        self,
-        x: Tensor,
-        weights: Sequence[Tensor],
-        biases: Sequence[Tensor],
-        gains: Sequence[Tensor],
-        norm_biases: Sequence[Tensor],
-    ) -> Tensor:
-        """All members from [E, rows, inputs] to [E, H, rows], or one from [rows, inputs] to [H, rows]."""
-        affine = torch.baddbmm if x.dim() == 3 else torch.addmm
-        for index in range(len(weights) - 1):
-            if index and x.is_cuda and self._precision == "tf32":
-                x = tf32_product(x, weights[index]).add_(biases[index])
-            else:
-                x = affine(biases[index], x.to(weights[index].dtype), weights[index])
-            if gains:
-                x = torch.addcmul(norm_biases[index], functional.layer_norm(x, x.shape[-1:]), gains[index])
-            x = x.relu_()
-        # Transposed, because BLAS is several times slower at a product with only one or two columns.
-        last = weights[-1].mT.contiguous()
-        if x.requires_grad:  # but a transposed gradient would cost the last ReLU more than that saves
-            return affine(biases[-1], x.float(), last.mT).mT
-        return affine(biases[-1].mT, last, x.float().mT)
-
-    def _as_values(self, raw: Tensor, states: int) -> Tensor:
+    def _values(self, layers: Layers, observation: Tensor, actions: Tensor, many: bool) -> Tensor:
+        x = _join(observation, actions).expand(len(layers.weights[0]), -1, -1)
+        members, rows, _ = x.shape
+        leaves_cache = many and x.is_cpu and members * rows * self._widest > CPU_BLOCK_FLOATS
+        # oneDNN's float32 has no batched product.
+        if leaves_cache or (self._precision != "bfloat16" and prefers_onednn(x, rows * self._widest**2)):
+            block = max(1, CPU_BLOCK_FLOATS // self._widest)
+            outputs = [
+                torch.cat([self._alone(each, own) for each in inputs.split(block)], -1)
+                for inputs, own in zip(x, layers.by_member(), strict=True)
+            ]
+            raw = torch.stack(outputs)
+        else:
+            raw = self._together(x, layers)
         scale, shift = self.output_affine
-        return torch.addcmul(shift, raw, scale).transpose(0, 1).unflatten(-1, (-1, states))
+        return torch.addcmul(shift, raw, scale).transpose(0, 1).unflatten(-1, (-1, len(observation)))
+
+    def _together(self, x: Tensor, layers: Layers) -> Tensor:
+        """From [E, rows, inputs] to [E, H, rows], with one batched product a layer."""
+        for index, (weight, bias) in enumerate(zip(layers.weights[:-1], layers.biases, strict=False)):
+            if index and x.is_cuda and self._precision == "tf32":
+                x = tf32_product(x, weight).add_(bias)
+            else:
+                x = torch.baddbmm(bias, x.to(weight.dtype), weight)
+            x = x.relu_() if self._relu_first else x
+            if layers.gains:
+                normed = functional.layer_norm(x, x.shape[-1:])
+                x = torch.addcmul(layers.norm_biases[index], normed, layers.gains[index])
+            x = x if self._relu_first else x.relu_()
+        return _output(torch.baddbmm, x, layers.weights[-1], layers.biases[-1])
+
+    def _alone(self, x: Tensor, layers: Layers) -> Tensor:
+        """One member, whose kernels can take in the ReLU, or the normalisation's gain and bias."""
+        for index, (weight, bias) in enumerate(zip(layers.weights[:-1], layers.biases, strict=False)):
+            x = layer(x.to(weight.dtype), weight, bias, self._relu_first)
+            if layers.gains:
+                x = functional.layer_norm(x, x.shape[-1:], layers.gains[index], layers.norm_biases[index])
+            x = x if self._relu_first else x.relu_()
+        return _output(torch.addmm, x, layers.weights[-1], layers.biases[-1].unsqueeze(0))
+
+
+def _output(affine: Callable[..., Tensor], x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Transposed, because BLAS is several times slower at a product with only one or two columns."""
+    last = weight.mT.contiguous()
+    if x.requires_grad:  # but a transposed gradient would cost the last ReLU more than that saves
+        return affine(bias, x.float(), last.mT).mT
+    return affine(bias.mT, last, x.float().mT)
 
 
 def _join(observation: Tensor, actions: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 HIDDEN_GAIN = math.sqrt(2)
 OUTPUT_GAIN = 0.01
+UNIFORM_START_BIAS = 0.1
 
 
 def orthogonal_weights(sizes: Sequence[int], generator: torch.Generator) -> list[Tensor]:
@@ -18,6 +19,22 @@ def orthogonal_weights(sizes: Sequence[int], generator: torch.Generator) -> list
         nn.init.orthogonal_(torch.empty(shape), gain, generator=generator)
         for shape, gain in zip(pairwise(sizes), gains, strict=True)
     ]
+
+
+@torch.no_grad()
+def redraw_uniformly(
+    weights: Sequence[Tensor], biases: Sequence[Tensor], output_bound: float, generator: torch.Generator
+) -> None:
+    """Hidden weights within ±1/√inputs under a small bias, and an output layer within ±`output_bound`."""
+
+    def redraw(tensor: Tensor, bound: float) -> None:
+        tensor.copy_(torch.empty(tensor.shape).uniform_(-bound, bound, generator=generator))
+
+    for weight, bias in zip(weights[:-1], biases[:-1], strict=True):
+        redraw(weight, weight.shape[-2] ** -0.5)
+        bias.fill_(UNIFORM_START_BIAS)
+    redraw(weights[-1], output_bound)
+    redraw(biases[-1], output_bound)
 
 
 def register(module: nn.Module, name: str, tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:

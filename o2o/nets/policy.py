@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from o2o.nets.kernels import layer
 from o2o.nets.layers import Standardize, orthogonal_weights, register
 
 LOG_STD_OFFSET = -1.0
@@ -70,7 +71,7 @@ class Actor(nn.Module):
     def _outputs(self, observation: Tensor) -> Tensor:
         x = observation
         for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            x = torch.addmm(bias, x, weight).relu_()
+            x = layer(x, weight, bias, relu=True)
         return torch.addmm(self.biases[-1], x, self.weights[-1])
 
 

@@ -59,7 +59,10 @@ def derived_values(tasks: Sequence[Task]) -> Iterator[str]:
         for group in task.groups:
             for name in dict.fromkeys(name for run in group.runs for name in run.derived):
                 values = sorted(run.derived[name] for run in group.runs if name in run.derived)
-                span = " to ".join(dict.fromkeys(f"{value:.4g}" for value in (values[0], values[-1])))
+                ends = (
+                    value if isinstance(value, str) else f"{value:.4g}" for value in (values[0], values[-1])
+                )
+                span = (" and " if isinstance(values[0], str) else " to ").join(dict.fromkeys(ends))
                 labels.setdefault(f"{name}=auto came to {span}", []).append(group.label)
         yield from (f"On {task.label}, {fact} for {'; '.join(each)}." for fact, each in labels.items())
 

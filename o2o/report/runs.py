@@ -48,7 +48,7 @@ class Run:
     fingerprint: str | None = None
     problems: tuple[str, ...] = ()
     versions: dict[str, str] = field(default_factory=dict)
-    derived: dict[str, float] = field(default_factory=dict)  # what each `auto` came to
+    derived: dict[str, float | str] = field(default_factory=dict)  # what each `auto` came to
     data_level: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -120,7 +120,10 @@ def _read(run: Run, folder: RunFolder) -> None:
         run.fingerprint = str(summary["dataset"]["fingerprint"])
         run.problems = tuple(map(str, summary["dataset"].get("problems") or ()))
         run.versions = {str(name): str(version) for name, version in summary.get("versions", {}).items()}
-        run.derived = {str(name): float(value) for name, value in summary.get("derived", {}).items()}
+        run.derived = {
+            str(name): value if isinstance(value, str) else float(value)
+            for name, value in summary.get("derived", {}).items()
+        }
         run.data_level = {str(k): float(v) for k, v in summary["dataset"].get("level", {}).items()}
         run.result = _result(summary, metrics, int(run.method["online.steps"]))
         run.method |= {} if summary.get("evaluated_evenly", True) else {"eval.every": UNEVEN}

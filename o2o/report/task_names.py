@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
+from o2o.d4rl.catalogue import TASKS as D4RL_TASKS
 from o2o.report.groups import Task, partition
 from o2o.report.settings import Settings, describe, differing
 from o2o.settings.files import is_shipped
@@ -46,6 +47,8 @@ def _plain_name(task: Task) -> str:
     name, data = task.settings["task.name"], PurePath(task.dataset)
     if name == "custom":
         return task.settings.get("task.env_id", data.name)
+    if name in D4RL_TASKS and data.name not in (name, D4RL_TASKS[name].file_name):
+        return f"{name} on {data.name}"  # whose score is not the benchmark's
     if "task.goal" in task.settings or not is_shipped("task", name):
         return name
     return data.name if data.suffix else "/".join(data.parts[-2:])

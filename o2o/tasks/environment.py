@@ -13,6 +13,7 @@ from unittest import mock
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+import o2o.d4rl  # noqa: F401  (the import registers its mazes)
 from o2o.errors import O2OError, did_you_mean
 from o2o.tasks.contract import Checked, describe_error
 from o2o.tasks.randomness import GlobalGenerators, Seeded
@@ -22,6 +23,9 @@ with contextlib.redirect_stderr(io.StringIO()):
     import gymnasium_robotics  # noqa: F401
 
 FACTORY_NAMESPACE = "factory"
+D4RL_MAZES = "o2o.d4rl."
+MAZES = ("gymnasium_robotics.envs.maze", D4RL_MAZES)
+STOCK = ("gymnasium.envs.", "gymnasium_robotics.envs.", D4RL_MAZES)
 
 
 def is_from_factory(env_id: str) -> bool:
@@ -90,11 +94,20 @@ class EnvRecipe:
         return not is_from_factory(self.id) and is_maze(self.id)  # that one is registered only for a call
 
     @property
+    def is_d4rl(self) -> bool:
+        """A maze whose observation is one array, with no goal in it."""
+        return self.is_maze and is_d4rl(self.id)
+
+    @property
+    def goal_cell(self) -> list[int]:
+        """Of a maze that has a fixed one."""
+        return (registered_spec(self.id).kwargs | self.kwargs | (self.reset_options or {}))["goal_cell"]
+
+    @property
     def is_stock(self) -> bool:
-        """Gymnasium's own or Gymnasium-Robotics': instances share nothing, and draw from their seed alone."""
+        """Gymnasium's, Gymnasium-Robotics' or ours: instances share nothing, and follow their seed."""
         spec = registered_spec(self.id)
-        is_theirs = str(spec.entry_point).startswith(("gymnasium.envs.", "gymnasium_robotics.envs."))
-        return is_theirs and not spec.additional_wrappers
+        return str(spec.entry_point).startswith(STOCK) and not spec.additional_wrappers
 
     @property
     def collection_limit(self) -> int:
@@ -130,4 +143,13 @@ class EnvRecipe:
 
 
 def is_maze(env_id: str) -> bool:
-    return str(registered_spec(env_id).entry_point).startswith("gymnasium_robotics.envs.maze")
+    return str(registered_spec(env_id).entry_point).startswith(MAZES)
+
+
+def is_d4rl(env_id: str) -> bool:
+    return str(registered_spec(env_id).entry_point).startswith(D4RL_MAZES)
+
+
+def ending_at_goal(env_id: str) -> dict[str, Any]:
+    """The arguments with which a sparse maze does that."""
+    return {} if is_d4rl(env_id) else {"continuing_task": False}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from o2o.d4rl.ant_maze import CELL_SIZE, centre_of
 from o2o.errors import O2OError
 from o2o.tasks.instances import opened
 from o2o.tasks.task import Task
@@ -21,24 +22,32 @@ def wall_mask(maze_map: Sequence[Sequence[Any]]) -> NDArray[np.bool_]:
     return np.array([[entry == 1 for entry in row] for row in maze_map])
 
 
+def robot_in(maze: Any) -> Any:
+    """The `MujocoEnv` of an unwrapped maze."""
+    return getattr(maze, "ant_env", None) or getattr(maze, "point_env", maze)
+
+
 @dataclass(frozen=True)
 class MazeFrame:
     """Where a maze's cells lie in the plane of its observations."""
 
     walls: NDArray[np.bool_]
-    centre: tuple[float, float]
-    cell_size: float
+    corner: tuple[float, float]  # the (x, y) at which row 0 and column 0 begin
+    cell: tuple[float, float]  # how far x moves with a column, and y with a row
 
     @classmethod
     def of(cls, task: Task) -> "MazeFrame":
         with opened(task, 1) as (built,):
-            maze = built.env.get_wrapper_attr("maze")
-        return cls(wall_mask(maze.maze_map), (maze.x_map_center, maze.y_map_center), maze.maze_size_scaling)
+            inner: Any = built.env.unwrapped
+        if task.env.is_d4rl:
+            x, y = (centre_of((0, 0)) - CELL_SIZE / 2).tolist()
+            return cls(wall_mask(inner.maze_map), (x, y), (CELL_SIZE, CELL_SIZE))
+        maze, size = inner.maze, inner.maze.maze_size_scaling
+        return cls(wall_mask(maze.maze_map), (-maze.x_map_center, maze.y_map_center), (size, -size))
 
     def in_cells(self, positions: NDArray) -> NDArray:
         """From (x, y) to (row, column), where a cell's centre is its index plus a half."""
-        x, y = positions.T
-        return np.stack([self.centre[1] - y, x + self.centre[0]], -1) / self.cell_size
+        return ((positions - self.corner) / self.cell)[..., ::-1]
 
     def binned(self, positions: NDArray, bins_per_cell: int = 1, weights: NDArray | None = None) -> NDArray:
         """The count of positions in each bin, or the sum of their weights."""

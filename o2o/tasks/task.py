@@ -12,6 +12,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from o2o.d4rl.catalogue import TASKS as D4RL_TASKS
 from o2o.errors import O2OError
 from o2o.schema import SUCCESS_SCORES, RewardTransform, Score
 from o2o.tasks.environment import EnvRecipe
@@ -60,7 +61,9 @@ class Task:
                     raise O2OError(f"{env.id} has no {space} that is one of gymnasium.spaces.")
             task = cls(
                 env=env,
-                observation=ObservationLayout.of(built.observation_space, maze=env.is_maze),
+                observation=ObservationLayout.of(
+                    built.observation_space, maze=env.is_maze and not env.is_d4rl
+                ),
                 action=ActionBounds.of(built.action_space),
                 reward=reward,
                 ends_at_goal=env.is_maze and built.get_wrapper_attr("reward_type") == "sparse",
@@ -92,6 +95,12 @@ class Task:
         scoring = ("score_is", "has_success", "reference_returns")
         return replace(self, **{name: getattr(other, name) for name in scoring})
 
+    @property
+    def position(self) -> range:
+        """The columns of a flat observation that say where the robot is. A maze's come first."""
+        is_d4rl = self.env.id in D4RL_TASKS  # by name, since a loaded policy needs no registered environment
+        return range(2) if is_d4rl else self.observation.indices("achieved_goal")
+
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -108,8 +117,8 @@ class Task:
         return cls(**before_it_was_stored | plain | parts)
 
     def is_terminal(self, raw_reward: Any, terminated: Any) -> Any:
-        """Whether nothing follows a step. Published maze data flags no step, and goes on past the goal."""
-        return raw_reward > 0 if self.ends_at_goal else terminated
+        """Whether nothing follows a step. Minari's maze data flags no step, and goes on past the goal."""
+        return raw_reward > 0 if self.ends_at_goal and not self.env.is_d4rl else terminated
 
     def normalized(self, raw_return: float) -> float:
         assert self.reference_returns

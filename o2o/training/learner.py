@@ -1,5 +1,6 @@
 """Feeds an agent from the replay buffer, and sums its metrics on the device until they are read."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +23,11 @@ class Learner:
         self._names: list[str] = []
         self._totals = torch.zeros(0, dtype=torch.float64, device=replay.device)
         self._summed = 0
-        self._launch: Callable[[], None] = self._capture_and_launch if cuda_graph else self._update
+        self._turn: int | None = None if agent.actor_every > 1 else 0
+        self._whole, self._critic_alone = (
+            self._captured_at_first(update) if cuda_graph else update
+            for update in (self._update, self._update_critic_alone)
+        )
 
     def dataset_windows(self, count: int, steps: int) -> Batch:
         indices = self._indices.new_empty(count).random_(self.replay.dataset_size, generator=self._generator)
@@ -31,30 +36,43 @@ class Learner:
     def step(self) -> None:
         # Drawn outside any graph, which would freeze the buffer's size.
         self.replay.draw(self.drawing, self._indices, self._generator)
-        self._launch()
-        self._summed += 1
+        if self._turn is None:  # from the agent's state, so that it goes on through a resume or a hand-over
+            self._turn = int(self.agent.critic_optimizer.steps_taken) // self.agent.critic_updates
+        if self._turn % self.agent.actor_every:
+            self._critic_alone()
+        else:
+            self._whole()
+            self._summed += 1
+        self._turn += 1
+
+    def _batches(self) -> list[Batch]:
+        agent = self.agent
+        steps = max(agent.chunk, self.drawing.n_step)
+        return [
+            self.replay.gather(indices, agent.gamma, steps, agent.chunk > 1, agent.reads_next_action)
+            for indices in self._indices
+        ]
 
     def _update(self) -> None:
-        agent = self.agent
-        window = (
-            agent.gamma,
-            max(agent.chunk, self.drawing.n_step),
-            agent.chunk > 1,
-            agent.reads_next_action,
-        )
-        metrics = agent.update([self.replay.gather(indices, *window) for indices in self._indices])
+        metrics = self.agent.update(self._batches())
         if not self._names:
             self._names, self._totals = list(metrics), self._totals.new_zeros(len(metrics))
         self._totals.add_(torch.stack([metrics[name] for name in self._names]))
 
-    def _capture_and_launch(self) -> None:
-        """At the first step, when any checkpoint has been loaded and the indices are valid."""
-        self._launch = capture(
-            self._update, [*self.agent.state_dict().values(), self._totals], self.agent.generator
-        )
-        if not self._summed:
-            self._totals.zero_()  # the warm-up may be what created it
-        self._launch()
+    def _update_critic_alone(self) -> None:
+        self.agent.update_critic_alone(self._batches())
+
+    def _captured_at_first(self, update: Callable[[], None]) -> Callable[[], None]:
+        """At its first step, any checkpoint has been loaded and the indices are valid."""
+
+        @functools.cache
+        def graph() -> Callable[[], None]:
+            launch = capture(update, [*self.agent.state_dict().values(), self._totals], self.agent.generator)
+            if not self._summed:
+                self._totals.zero_()  # the warm-up may be what created it
+            return launch
+
+        return lambda: graph()()
 
     def take_averages(self) -> dict[str, float]:
         """Each metric's mean over the updates since the last call."""

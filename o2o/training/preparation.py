@@ -26,7 +26,7 @@ def describe_problem(dataset: Dataset, gamma: float) -> Problem:
         action_size=task.action.size,
         value_range=value_range(task.reward(raw_rewards), terminals, gamma),
         return_span=float(returns.max(initial=0) - returns.min(initial=0)),
-        position=task.observation.indices("achieved_goal"),
+        position=task.position,
         goal=task.observation.indices("desired_goal"),
     )
 

@@ -52,7 +52,7 @@ def run(experiment: Experiment) -> dict[str, Any]:
             check_same_problem(
                 borrowed.checkpoint, dataset, f"init_from={experiment.init_from}", may_change=True
             )
-        if experiment.architecture.get("gait") and not dataset.task.observation.indices("achieved_goal"):
+        if experiment.architecture.get("gait") and not dataset.task.position:
             raise O2OError(
                 f"algo.gait.steps must be 0 for {dataset.task.env.id}: a gait needs the robot's position, "
                 "as the part achieved_goal of the observation."

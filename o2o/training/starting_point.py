@@ -13,6 +13,7 @@ import o2o
 from o2o.data.load import Dataset
 from o2o.errors import O2OError
 from o2o.nested import first_difference, flatten
+from o2o.nets.kernels import processor
 from o2o.runs.checkpoints import Checkpoint, Checkpoints
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import Pretraining
@@ -60,7 +61,7 @@ def pretraining_key(experiment: Experiment, dataset: Dataset) -> str:
         [experiment.own_pretraining(), settings.eval, settings.log, settings.compile, settings.cuda_graph],
         dataset.task.to_plain(),
         dataset.transitions.fingerprint,
-        describe_hardware(experiment.device),
+        [describe_hardware(experiment.device), processor() if experiment.device.type == "cpu" else None],
         library_versions(),
         [xxhash.xxh3_64_hexdigest(path.read_bytes()) for path in sorted(files)],
     ]

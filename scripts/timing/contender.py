@@ -26,11 +26,11 @@ class Contender:
             stdout=subprocess.PIPE,
             text=True,
         )
-        self.flops = 0
+        self.flops, self.precision = 0, ""
 
     def wait_until_ready(self) -> None:
         """Call it on all contenders before timing any: they start side by side."""
-        self.flops = self._answer()
+        self.flops, self.precision = self._answer()
 
     def _answer(self) -> Any:
         assert self._process.stdout
@@ -48,6 +48,13 @@ class Contender:
         self._process.communicate()
 
 
+def _onednn_flops(torch: Any) -> dict[Any, Any]:
+    """PyTorch's counter doesn't know that kernel."""
+    if not torch.backends.mkldnn.is_available():
+        return {}
+    return {torch.ops.mkldnn._linear_pointwise: lambda x, weight, *_, **__: 2 * x[0] * x[1] * weight[0]}
+
+
 def _serve(module: str, device_name: str, options: str) -> None:
     answers, sys.stdout = sys.stdout, sys.stderr  # libraries may print
     import torch
@@ -57,15 +64,19 @@ def _serve(module: str, device_name: str, options: str) -> None:
     torch.manual_seed(0)
     update = importlib.import_module(f"scripts.timing.{module}").build(device, **settings)
     update()
-    counter = FlopCounterMode(display=False)
+    counter = FlopCounterMode(display=False, custom_mapping=_onednn_flops(torch))
     if not (settings.get("cuda_graph") or settings.get("compile")):  # those hide their operations
         with counter:
             update()
+            update()
     update()
-    print(counter.get_total_flops(), file=answers, flush=True)
-
-    wait = torch.cuda.synchronize if device.type == "cuda" else lambda: None
-    burst = 20 if device.type == "cuda" else 1  # launches return at once, and would queue up seconds of work
+    wait = getattr(update, "wait", torch.cuda.synchronize if device.type == "cuda" else lambda: None)
+    wait()
+    precision = update.__self__.agent.precision if module == "ours" else "float32"
+    facts = [counter.get_total_flops() // 2, precision]
+    print(json.dumps(facts), file=answers, flush=True)
+    # Launches return at once, and would queue up seconds of work. Even counts suit an actor that takes turns.
+    burst = 20 if device.type == "cuda" else 2
     for request in sys.stdin:
         wait()
         started, count = time.perf_counter(), 0

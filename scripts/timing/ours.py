@@ -32,6 +32,7 @@ def _random_replay(rows: int, device: torch.device) -> Replay:
 
 def build(
     device: torch.device,
+    algo: str = "o2o",
     online: bool = False,
     rows: int = 100_000,
     cuda_graph: bool = False,
@@ -39,15 +40,16 @@ def build(
     changes: dict[str, Any] | None = None,
 ) -> Callable[[], None]:
     """`changes` are settings under `algo`, such as {"critic.members": 10}."""
-    overrides = ["task=antmaze-umaze", *(f"algo.{key}={value}" for key, value in (changes or {}).items())]
-    algo = compose(Request.parse("train", overrides)).resolved()["algo"]
+    overrides = ["task=antmaze-umaze-v2", f"algo={algo}"]
+    overrides += [f"algo.{key}={value}" for key, value in (changes or {}).items()]
+    settings = compose(Request.parse("train", overrides)).resolved()["algo"]
     problem = Problem(
         observation_mean=torch.zeros(OBSERVATION_SIZE),
         observation_std=torch.ones(OBSERVATION_SIZE),
         action_size=ACTION_SIZE,
         value_range=(-500, 5),
     )
-    agent = AgentSpec.of(algo, "online" if online else "offline").build(problem, device, seed=0)
+    agent = AgentSpec.of(settings, "online" if online else "offline").build(problem, device, seed=0)
     if compile:
         agent.compile_losses()
     replay, drawing = (

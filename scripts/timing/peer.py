@@ -1,26 +1,39 @@
-"""d3rlpy's Cal-QL at the same size. Its batch is made once, so its sampling costs it nothing here."""
+"""d3rlpy's updates at the same size. Its batch is made once, so its sampling costs it nothing here."""
 
+import itertools
 from collections.abc import Callable
 
 import d3rlpy
 import torch
 
-from o2o.training.allocator import keep_freed_memory
 from scripts.timing.sizes import ACTION_SIZE, OBSERVATION_SIZE, PAPER
 
 
-def build(device: torch.device, our_allocator: bool = False) -> Callable[[], None]:
-    rows = PAPER["batch_size"]
-    algorithm = d3rlpy.algos.CalQLConfig(
-        actor_encoder_factory=d3rlpy.models.VectorEncoderFactory(PAPER["actor"]["hidden"]),
-        critic_encoder_factory=d3rlpy.models.VectorEncoderFactory(PAPER["critic"]["hidden"]),
+def _config(algo: str) -> d3rlpy.base.LearnableConfig:
+    layers, rows = d3rlpy.models.VectorEncoderFactory, PAPER["batch_size"]
+    if algo == "iql":  # its own layers and critics are the paper's
+        return d3rlpy.algos.IQLConfig(batch_size=rows, expectile=0.9, weight_temp=10.0)
+    if algo == "rebrac":
+        return d3rlpy.algos.ReBRACConfig(
+            actor_encoder_factory=layers([256] * 3),
+            critic_encoder_factory=layers([256] * 3, use_layer_norm=True),
+            batch_size=rows,
+        )
+    return d3rlpy.algos.CalQLConfig(
+        actor_encoder_factory=layers(PAPER["actor"]["hidden"]),
+        critic_encoder_factory=layers(PAPER["critic"]["hidden"]),
         batch_size=rows,
         n_critics=PAPER["critic"]["members"],
         n_action_samples=PAPER["sampled_actions"],
         conservative_weight=PAPER["penalty"]["weight"],
         alpha_threshold=PAPER["penalty"]["target_gap"],
         max_q_backup=True,
-    ).create(device="cuda:0" if device.type == "cuda" else "cpu:0")
+    )
+
+
+def build(device: torch.device, algo: str = "calql") -> Callable[[], None]:
+    rows, steps = PAPER["batch_size"], itertools.count()
+    algorithm = _config(algo).create(device="cuda:0" if device.type == "cuda" else "cpu:0")
     algorithm.create_impl((OBSERVATION_SIZE,), ACTION_SIZE)
 
     def uniform(width: int, low: float, high: float) -> torch.Tensor:
@@ -37,6 +50,4 @@ def build(device: torch.device, our_allocator: bool = False) -> Callable[[], Non
         intervals=uniform(1, 1, 1),
         device=str(device),
     )
-    if our_allocator:
-        keep_freed_memory()
-    return lambda: algorithm.impl.update(batch, 0)
+    return lambda: algorithm.impl.update(batch, next(steps))

@@ -5,8 +5,9 @@ A test keeps these equal to the YAML files.
 
 from typing import Any
 
-OBSERVATION_SIZE = 31
+OBSERVATION_SIZE = 29
 ACTION_SIZE = 8
+RLPD_UPDATES = 20
 
 PAPER: dict[str, Any] = {
     "gamma": 0.99,

@@ -25,7 +25,7 @@ def review(task: Task, steps: Steps, findings: Findings) -> None:
     _check_actions(task, steps, findings)
     _check_copies(steps, findings)
     if task.env.is_maze:
-        _check_walls(task, steps, findings)
+        check_walls(task, steps, findings, MOST_IN_WALLS)
         _give_first_rows_their_goal(task, steps)
     if task.ends_at_goal:
         join_idling(task, steps, findings)
@@ -95,11 +95,11 @@ def _check_actions(task: Task, steps: Steps, findings: Findings) -> None:
         )
 
 
-def _check_walls(task: Task, steps: Steps, findings: Findings) -> None:
+def check_walls(task: Task, steps: Steps, findings: Findings, most: float) -> None:
     frame = MazeFrame.of(task)
-    cells = np.floor(frame.in_cells(steps.observations[:, task.observation.columns("achieved_goal")]))
+    cells = np.floor(frame.in_cells(steps.observations[:, task.position]))
     flat = np.ravel_multi_index(tuple(cells.astype(np.int64).T), frame.walls.shape, mode="clip")
-    if len(rows := np.flatnonzero(frame.walls.flat[flat])) > MOST_IN_WALLS * len(steps):
+    if len(rows := np.flatnonzero(frame.walls.flat[flat])) > most * len(steps):
         findings.add(
             "walls",
             f"{len(rows) / len(steps):.1%} of the positions lie inside the walls of {task.env.id}, at "

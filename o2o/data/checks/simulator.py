@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.steps import Steps
+from o2o.tasks.maze import robot_in
 from o2o.tasks.task import Task, TaskEnv
 
 TOLERANCE = 0.02  # of each feature's standard deviation; float32 states and solver warm starts stay far below
@@ -35,7 +36,7 @@ def _set_maze(env: Any, task: Task, observation: NDArray) -> bool:
     parts = {name: observation[task.observation.columns(name)] for name in task.observation.parts}
     is_ant = hasattr(env, "ant_env")
     state = np.concatenate([parts["achieved_goal"], parts["observation"]]) if is_ant else parts["observation"]
-    _set_state(env.ant_env if is_ant else env.point_env, state)
+    _set_state(robot_in(env), state)
     env.goal = parts["desired_goal"].astype(float)
     return True
 

@@ -1,0 +1,16 @@
+# @package _global_
+defaults:
+  - override /robot: d4rl_ant
+  - override /preset: paper
+
+task:
+  name: antmaze-large-play-v2
+  dataset: antmaze-large-play-v2
+  env_id: antmaze-large-play-v2
+  goal: [7, 9]
+
+when:
+  preset=paper recipe=rebrac:
+    algo: {actor_penalty: 0.002, critic_penalty: 0.001}
+  preset=paper recipe=fql:
+    algo.distillation_weight: 3.0

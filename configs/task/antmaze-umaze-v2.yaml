@@ -1,0 +1,14 @@
+# @package _global_
+defaults:
+  - override /robot: d4rl_ant
+  - override /preset: paper
+
+task:
+  name: antmaze-umaze-v2
+  dataset: antmaze-umaze-v2
+  env_id: antmaze-umaze-v2
+  goal: [3, 1]
+
+when:
+  preset=paper recipe=rebrac:
+    algo: {actor_penalty: 0.003, critic_penalty: 0.002}
