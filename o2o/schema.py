@@ -89,8 +89,10 @@ class TaskSettings(Section):
         pairs = {f"published_returns.{env}": pair for env, pair in self.published_returns.items()}
         for name, pair in (pairs | {"reference_returns": self.reference_returns}).items():
             check_references(name, pair)
-        for name, setting in (("max_episode_steps", "max_episode_steps"), ("maze_map", "change")):
-            if name in self.env_kwargs and (self.is_named_maze or name != "maze_map"):
+        instead = {"max_episode_steps": "max_episode_steps"}
+        instead |= {"maze_map": "change", "goal_cell": "goal"} if self.is_named_maze else {}
+        for name, setting in instead.items():
+            if name in self.env_kwargs:
                 raise O2OError(f"In place of task.env_kwargs.{name}, set task.{setting}.")
 
 

@@ -11,9 +11,11 @@ from pathlib import Path
 
 import o2o
 from o2o.cli.main import main
+from o2o.d4rl.catalogue import TASKS
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
 from scripts import controller_success
+from tests.d4rl_files import UMAZE, write_d4rl
 from tests.support import ROOT, SHORT, TINY, read_metrics, typed_settings
 
 
@@ -41,7 +43,7 @@ def test_the_recipe_for_recording_data_trains(monkeypatch):
 
 
 def run_script(name, *overrides):
-    brief = ("task.dataset=generated", "task.max_episode_steps=5", "offline.steps=2", "online.steps=2")
+    brief = ("task.max_episode_steps=5", "offline.steps=2", "online.steps=2")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     result = subprocess.run(
         [ROOT / "scripts" / name, *SHORT, *brief, *overrides],
@@ -53,14 +55,13 @@ def run_script(name, *overrides):
     return result.stdout.rpartition("The sweep has finished")[2]
 
 
-# The data of a few trips to the goal from the cell beside it.
-NEAR_THE_GOAL = ("task=antmaze-umaze", "task.collect.steps=300", "task.collect.starts=[[1,2]]")
-
-
-def test_the_papers_table_is_one_command():
-    table = run_script("paper_table.sh", *NEAR_THE_GOAL, "seed=0", "task.single_goal=true")
-    assert "antmaze-umaze, single goal" in table
-    assert all(re.search(rf"\b{algo}\b", table) for algo in ("calql", "cql", "iql", "o2o"))
+def test_the_papers_table_is_one_command(monkeypatch):
+    monkeypatch.setenv("D4RL_DATASET_DIR", "d4rl")
+    write_d4rl(Path(os.environ["D4RL_DATASET_DIR"], TASKS[UMAZE].file_name))
+    table = run_script("paper_table.sh", f"task={UMAZE}", "seed=0")
+    assert f"{UMAZE} " in table and f"{UMAZE} on" not in table
+    assert all(re.search(rf"\b{row}\b", table) for row in ("calql", "cql", "iql", "o2o", "beta=0"))
+    assert len(list(Path("sweeps/paper-table/.pretraining").iterdir())) == 3  # CQL's, IQL's and Cal-QL's
 
 
 def test_the_antmaze_script_asks_for_each_stored_run_once():

@@ -7,3 +7,7 @@ algo:
     calibrate_online: true  # there are no online rows yet
   online:
     _target_: o2o.agents.calql.CalQL
+
+when:
+  preset=paper robot=ant:
+    algo.critic.precision: auto

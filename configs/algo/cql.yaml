@@ -5,3 +5,7 @@ algo:
     _target_: o2o.agents.cql.CQL
   online:
     _target_: o2o.agents.cql.CQL
+
+when:
+  preset=paper robot=ant:
+    algo.critic.precision: auto

@@ -28,6 +28,8 @@ class Candidates(NamedTuple):
 
 
 class CQL(SAC):
+    learns_in_bfloat16 = True
+
     def __init__(self, *, penalty: PenaltySettings, **settings: Any) -> None:
         super().__init__(**settings)
         self.check_stride("algo.penalty.stride", penalty.stride)

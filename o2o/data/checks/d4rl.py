@@ -15,7 +15,8 @@ from o2o.tasks.task import Task
 
 MOST_IN_WALLS = 0.05  # an ant can be thrown onto a wall, and stay there
 SAMPLED = 200
-LARGEST_MISS = 0.5  # of how far the median step changes the state
+# Of how far the median step changes the state. Other contacts miss by 0.1, and Gymnasium's ant by 0.6.
+LARGEST_MISS = 0.35
 JUMP = 2.0  # half a cell, where a step covers a few tenths
 
 
