@@ -106,10 +106,10 @@ def test_a_cut_off_download_fails_clearly_then_completes_and_is_kept(remote):
     assert remote.requests == 0
 
 
-@pytest.mark.parametrize("override", ["task.dataset=antmaze-medium-play-v2", "task=antmaze-medium-play-v2"])
+@pytest.mark.parametrize("override", ["task.dataset=maze2d-medium-v1", "task=maze2d-medium-v1"])
 def test_a_legacy_name_points_to_minaris_different_data(override):
     message = refusal("train", override)
-    assert "D4RL/antmaze/medium-play-v1" in message
+    assert "D4RL/pointmaze/medium-v2" in message
     assert "the data differs" in message
 
 

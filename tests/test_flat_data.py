@@ -77,10 +77,10 @@ def test_malformed_columns_are_named(columns, cause):
         load(write_flat(**{"rewards": np.ones(3)} | columns), PENDULUM)
 
 
-def test_legacy_antmaze_is_refused_by_name():
+def test_d4rls_layout_is_refused_for_minaris_ant():
     path = write_flat(rewards=np.ones(3), observations=np.zeros((3, 29)), actions=np.zeros((3, 8)))
     for choice in (("custom", "task.env_id=AntMaze_UMaze-v4"), ("antmaze-umaze",)):
-        with pytest.raises(O2OError, match="Legacy D4RL AntMaze"):
+        with pytest.raises(O2OError, match="task=antmaze-umaze-v2"):
             load(path, *choice[1:], task=choice[0])
 
 

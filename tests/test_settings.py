@@ -29,9 +29,9 @@ PUBLISHED = {
     "algo.actor.cloning_weight": 0,
     "algo.offline.penalty.weight": 5,
     "algo.online.penalty.weight": 5,
-    "algo.critic.precision": "float32",
-    "algo.penalty.stride": 4,  # ours, which keep the published loss in expectation
-    "algo.backup.stride": 4,
+    "algo.critic.precision": "auto",
+    "algo.penalty.stride": 1,
+    "algo.backup.stride": 1,
     "algo.penalty.temperature": 1,
     "algo.penalty.target_gap": 0.8,
     "algo.penalty.lowest_gap": -200,

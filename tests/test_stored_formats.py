@@ -31,6 +31,7 @@ WRITTEN_BY = {
     "run-v2": (*PENDULUM, "report=false"),
     "run-v3": (*PENDULUM, "report=false", "replay.n_step=3"),
     "run-v4": (*PENDULUM, "report=false", "offline.n_step=2", MADE_UP),
+    "run-v5": (*PENDULUM, "report=false", "algo.backup.stride=2", MADE_UP),
 }
 
 

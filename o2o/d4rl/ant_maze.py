@@ -8,7 +8,7 @@ import gymnasium as gym
 import mujoco
 import numpy as np
 from gymnasium.envs.mujoco import MujocoEnv
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from o2o.d4rl.catalogue import START_CELL
 
@@ -26,7 +26,7 @@ CHANGES = {
 }
 
 
-def centre_of(cell: Sequence[int]) -> NDArray[np.float64]:
+def centre_of(cell: ArrayLike) -> NDArray[np.float64]:
     """The start cell lies at the origin. x grows with the column, and y with the row."""
     return CELL_SIZE * np.subtract(cell, START_CELL)[::-1]
 
@@ -48,12 +48,13 @@ class AntMaze(MujocoEnv, gym.utils.EzPickle):
         self.maze_map, self.goal_cell = maze_map, goal_cell
         shape = np.array(np.shape(maze_map))
         from_above = {
-            "lookat": np.append(centre_of(((shape - 1) / 2).tolist()), 0),
+            "lookat": np.append(centre_of((shape - 1) / 2), 0),
             "distance": 1.3 * CELL_SIZE * shape.max(),
             "elevation": -90.0,
         }
         space = gym.spaces.Box(-np.inf, np.inf, (29,), np.float64)
-        super().__init__("ant.xml", PHYSICS_STEPS, space, **{"default_camera_config": from_above} | rendering)
+        rendering.setdefault("default_camera_config", from_above)
+        super().__init__("ant.xml", PHYSICS_STEPS, space, **rendering)
         self.goal = centre_of(goal_cell)
         self._options: dict[str, Any] = {}
 

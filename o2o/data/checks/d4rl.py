@@ -71,7 +71,7 @@ def _check_timeouts(task: Task, steps: Steps, findings: Findings) -> None:
     moves = np.linalg.norm(steps.next_observations[:, :2] - steps.observations[:, :2], axis=1)
     lasts = np.flatnonzero((steps.ends & ~steps.terminals)[:-1])
     gaps = np.linalg.norm(steps.observations[lasts + 1, :2] - steps.next_observations[lasts, :2], axis=1)
-    unflagged, flagged = np.flatnonzero((moves > JUMP) & ~steps.terminals), np.count_nonzero(gaps > JUMP)
+    unflagged, flagged = np.flatnonzero((moves > JUMP) & ~steps.terminals), int((gaps > JUMP).sum())
     if len(unflagged) > max(2, len(lasts) / 2, 5 * flagged):
         findings.add(
             "resets",
