@@ -19,6 +19,7 @@ threads: null  # torch's, on the CPU; null: one per core
 workers: null  # processes for evaluation and data generation; null: one per core
 run_dir: null  # null: a new folder under runs/, or sweeps/ for the jobs of a multirun
 init_from: null  # a run folder whose pretraining to start from
+ignore_edits: false  # true: the edits to your own code since this run or sweep began don't change its results
 report: true  # a run that is not part of a sweep ends by writing its report
 tensorboard: false  # also write the metrics as event files, in the run's folder
 

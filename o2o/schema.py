@@ -166,6 +166,7 @@ class RunSettings(Section):
     workers: Count | None
     run_dir: Text | None
     init_from: Text | None
+    ignore_edits: Flag
     report: Flag
     tensorboard: Flag
     preset: PresetSettings

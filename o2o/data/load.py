@@ -12,6 +12,7 @@ from o2o.data.checks.findings import Findings
 from o2o.data.checks.review import review
 from o2o.data.collect import collect
 from o2o.data.locate import open_source
+from o2o.data.references import reference_returns
 from o2o.data.source import Source
 from o2o.data.steps import Steps, size_in_bytes
 from o2o.data.transitions import Transitions, adopt
@@ -159,7 +160,7 @@ def _closest_reading(settings: TaskSettings, env: EnvRecipe, source: Source, nam
 
 def _read(settings: TaskSettings, env: EnvRecipe, source: Source, name: str) -> Reading:
     data = source.description
-    task = Task.probe(env, settings.reward, matching.reference_returns(settings, env, data), settings.score)
+    task = Task.probe(env, settings.reward, reference_returns(settings, env, data), settings.score)
     matching.check_spaces(task, data)
     check_fits(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
     steps, findings = load_steps(source, task), Findings(settings.accept)

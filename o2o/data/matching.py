@@ -10,7 +10,6 @@ from o2o.data.checks.findings import Findings
 from o2o.data.source import Description, Source, StoredSpec
 from o2o.data.transitions import Transitions
 from o2o.errors import O2OError
-from o2o.schema import TaskSettings
 from o2o.tasks.environment import EnvRecipe, ending_at_goal, is_from_factory, is_maze, registered_spec
 from o2o.tasks.maze import wall_mask
 from o2o.tasks.spaces import ActionBounds, ObservationLayout
@@ -84,18 +83,6 @@ def recipe_for_custom(env_id: str | None, limit: int | None, data: Description) 
             f"{env_id} has no time limit, so evaluation might never end. Set task.max_episode_steps."
         )
     return EnvRecipe(id=env_id, max_episode_steps=limit, kwargs=kwargs)
-
-
-def reference_returns(settings: TaskSettings, env: EnvRecipe, data: Description) -> list[float] | None:
-    """The user's, the dataset's or the family's. Those are sums over an episode, and hold for its length."""
-    if settings.reference_returns or env.is_maze:
-        return settings.reference_returns
-    measured_in, registered = data.evaluation_env or data.collection_env, registered_spec(env.id)
-    same = measured_in and (measured_in.id, measured_in.max_episode_steps) == (env.id, env.max_episode_steps)
-    if same and len(set(data.reference_returns or ())) == 2:
-        return data.reference_returns
-    has_usual_limit = env.max_episode_steps == registered.max_episode_steps
-    return settings.published_returns.get(registered.name) if has_usual_limit else None
 
 
 def check_supported(data: Description) -> None:
