@@ -24,6 +24,11 @@ def did_you_mean(name: str, known: Collection[str], likeness: float = 0.6) -> st
     return f" Did you mean {nearest[0]}?" if nearest else ""
 
 
+def some_of(names: Collection[str], most: int = 8) -> str:
+    """A list that keeps a message short."""
+    return ", ".join(list(names)[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
 def check_number(
     name: str,
     value: object,

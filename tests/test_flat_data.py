@@ -65,7 +65,7 @@ def test_rows_that_do_not_follow_one_another_share_no_return():
         ({"actions": np.zeros((2, 1))}, "actions has 2 rows and rewards has 3"),
         ({"actions": np.zeros((3, 2))}, r"actions have shape \(2, 2\)"),
         ({"observations": np.zeros((3, 4))}, r"observations have shape \(3, 4\)"),
-        ({"observations": np.zeros((3, 1, 3))}, "one vector a row"),
+        ({"observations": np.zeros((3, 1, 3))}, "one vector a step"),
         ({"next_observations": h5py.ExternalLink("gone.hdf5", "x")}, "next_observations links to"),
         ({"terminals": [0, 0.5, 1]}, "terminals holds 0.5 at row 1"),
         ({"rewards": [1, np.nan, 1]}, r"episode 0 \(rows 0 to 2\).* rewards must be finite"),

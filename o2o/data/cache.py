@@ -15,7 +15,7 @@ from o2o.data.steps import Steps, read_steps
 from o2o.files import atomic_write
 from o2o.tasks.task import Task
 
-CACHE_VERSION = 3  # raise it with any change to what reading makes of a dataset
+CACHE_VERSION = 4  # raise it with any change to what reading makes of a dataset
 
 
 def cache_folder() -> Path:

@@ -31,9 +31,10 @@ FLAGS = {
     ),
     "dones": ("dones", "done", "dones_float"),
     "masks": ("masks", "not_dones", "not_done", "discounts", "discount"),  # 0 at a true terminal
-    "lasts": ("episode_ends", "episode_end", "is_last"),
+    "lasts": ("episode_ends", "episode_end", "episode_terminals", "is_last"),
     "firsts": ("episode_starts", "episode_start", "is_first"),
     "successes": ("successes", "success", "is_success"),
+    "failures": ("fail",),
 }
 NUMBERS = ("episode_ids", "episode_id", "episode_index", "episode", "episodes", "traj_id", "trajectory_id")
 
@@ -68,7 +69,7 @@ class Marks:
             self.ends[:-1] |= np.diff(columns[name]) != 0
         self.ends[-1:] = True
 
-        kinds = {meaning for meaning, names in found.items() if names} - {"successes"}
+        kinds = {meaning for meaning, names in found.items() if names} - {"successes", "failures"}
         self.says_where_episodes_end = bool(kinds or numbers)
         self.marks_time_limits = bool(numbers or len(kinds) > 1 or kinds & {"timeouts", "lasts", "firsts"})
         self._names_terminals = bool(kinds & {"terminals", "masks", "dones"})

@@ -1,19 +1,25 @@
-"""Episodes from columns of steps: one set for the whole file, or one for each demonstration."""
+"""Episodes from columns of steps: one set for the whole file, or one for each of its parts."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
+import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.columns import Marks
+from o2o.data.layouts import Part, parts_of
+from o2o.data.other_formats import refuse_other_file
 from o2o.data.source import Description, Episode, open_hdf5
-from o2o.data.tables import Table, name_of, open_npz, read_scalars, read_vectors, tables_in
-from o2o.errors import O2OError
+from o2o.data.stable_baselines import has_scaled_actions, open_pickled_buffer
+from o2o.data.tables import Table, leaves, name_of, open_npz, read_scalars, read_vectors
+from o2o.errors import O2OError, some_of
 from o2o.tasks.task import Task
+
+PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+UNSCALED = "actions taken from [−1, 1], where Stable-Baselines3 stores them, to the environment's bounds"
 
 
 class FlatFile:
@@ -22,16 +28,9 @@ class FlatFile:
         self.path, self._table = path, table
         self.doubts: list[str] = []
         with self.opened() as file:
-            tables = tables_in(file)
+            tables = [part.table for part in parts_of(file)]
             for table in tables:
-                if missing := [
-                    name for name in ("observations", "actions", "rewards") if not name_of(table, name)
-                ]:
-                    raise O2OError(
-                        f"there are no {' or '.join(missing)}" + f", only {', '.join(table)}" * bool(table)
-                    )
-                if dangling := [name for name in table if table.get(name) is None]:
-                    raise O2OError(f"{dangling[0]} links to something that is not there")
+                _check_columns(table)
             self.description = Description(
                 most_transitions=sum(
                     getattr(table[name_of(table, "rewards")], "size", 0) for table in tables
@@ -41,16 +40,15 @@ class FlatFile:
 
     @contextmanager
     def opened(self) -> Iterator[Table]:
-        opener: Any = open_npz if self.path.suffix.lower() == ".npz" else open_hdf5
         with (
             np.errstate(all="ignore"),
-            opener(self.path) if self._table is None else nullcontext(self._table) as file,
+            _open(self.path) if self._table is None else nullcontext(self._table) as file,
         ):
             try:
                 yield file
             except O2OError as error:
                 raise O2OError(f"In {self.path}, {error}.") from error
-            except (OSError, TypeError, ValueError) as error:
+            except (IndexError, OSError, TypeError, ValueError) as error:
                 raise O2OError(f"Can't read {self.path}; it is damaged or not numeric: {error}") from error
 
     def files(self) -> list[Path]:
@@ -58,35 +56,74 @@ class FlatFile:
 
     def episodes(self, task: Task) -> Iterator[Episode]:
         with self.opened() as file:
-            tables = tables_in(file)
-            for number, table in enumerate(tables):
-                yield from self._split(table, task, -1 if table is file else number)
+            is_scaled = has_scaled_actions(file, task.action)
+            for part in parts_of(file):
+                for episode in self._split(part, task):
+                    if is_scaled:
+                        episode.repairs[UNSCALED] = len(episode.actions)
+                        episode = episode._replace(actions=task.action.from_unit(episode.actions))
+                    yield episode
 
-    def _split(self, table: Table, task: Task, number: int) -> Iterator[Episode]:
-        """`number` is that of the demonstration, if the table is one."""
-        columns = read_vectors(table, task)
+    def _split(self, part: Part, task: Task) -> Iterator[Episode]:
+        columns = read_vectors(part.table, task)
         rows = len(columns["rewards"])
-        marks = Marks(read_scalars(table, rows), rows)
+        marks = Marks(read_scalars(part.table, rows), rows)
         inferred, reason = _discontinuities(columns), "where the next row doesn't continue"
-        if number < 0 and "next_observations" not in columns and not marks.marks_time_limits:
+        if part.is_episode:
+            # A flag that stays on to the end counts once. What follows a terminal is cut later.
+            stays_on = np.logical_and.accumulate(marks.ends[::-1])[::-1]
+            marks.ends[:-1] &= ~(stays_on | marks.terminals)[:-1]
+        elif not marks.says_where_episodes_end:
+            raise O2OError(
+                "no column says where episodes end. Flag true ends in terminals, and time limits in timeouts"
+            )
+        elif "next_observations" not in columns and not marks.marks_time_limits:
             limit = task.env.collection_limit
             reason = f"at the time limit of {limit:,} steps, since the file has no timeouts"
             for start, stop in pairwise([0, *np.flatnonzero(marks.ends) + 1]):
                 inferred[start + limit - 1 : stop : limit] = True
-        if number >= 0:  # what follows a terminal within a demonstration is cut later
-            marks.ends[:-1] &= ~marks.terminals[:-1]
-        elif not marks.says_where_episodes_end:
-            raise O2OError("no column says where episodes end; add terminals, even if it is all 0")
         ends = marks.ends | inferred
         self.doubts += [name for name in marks.in_doubt(ends) if name not in self.doubts]
         for index, (start, stop) in enumerate(pairwise([0, *(np.flatnonzero(ends) + 1).tolist()])):
             episode = _episode(columns, marks, slice(start, stop), task)
             if not marks.ends[stop - 1]:
                 episode.repairs[f"episodes ended {reason}"] = 1
-            name = (
-                f"demonstration {number}" if number >= 0 else f"episode {index} (rows {start} to {stop - 1})"
-            )
-            yield episode._replace(name=name, place=(number, start))
+            name = f"episode {index} (rows {start} to {stop - 1})"
+            if part.number >= 0:
+                name = (
+                    f"demonstration {part.number}"
+                    if part.is_episode
+                    else f"{name} of environment {part.number}"
+                )
+            yield episode._replace(name=name, place=(part.number, start))
+
+
+def _open(path: Path) -> AbstractContextManager[Table]:
+    """By what the file holds, whatever it is called."""
+    if h5py.is_hdf5(path):
+        return open_hdf5(path)
+    with path.open("rb") as file:
+        start = file.read(32)
+    if start.startswith(PICKLE_STARTS):
+        return open_pickled_buffer(path)
+    refuse_other_file(path, start)
+    return open_npz(path) if start.startswith(b"PK") or path.suffix.lower() == ".npz" else open_hdf5(path)
+
+
+def _check_columns(table: Table) -> None:
+    if dangling := [name for name in table if table.get(name) is None]:
+        raise O2OError(f"{dangling[0]} links to something that is not there")
+    needed = ("observations", "actions", "rewards")
+    if not (
+        missing := [name for name in needed if next(leaves(table.get(name_of(table, name))), None) is None]
+    ):
+        return
+    if "env_states" in table:
+        raise O2OError(
+            f"ManiSkill has stored no {' or '.join(missing)}. "
+            "Its replay_trajectory adds them, with --obs-mode state --record-rewards --save-traj"
+        )
+    raise O2OError(f"there are no {' or '.join(missing)}" + f", only {some_of(table)}" * bool(table))
 
 
 def _discontinuities(columns: dict[str, NDArray]) -> NDArray[np.bool_]:

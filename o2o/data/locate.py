@@ -16,6 +16,7 @@ from o2o.data.legacy import refuse_legacy_name
 from o2o.data.lent import IN_MEMORY, lent_table
 from o2o.data.locks import bookkeeping_path, dataset_lock
 from o2o.data.minari_folder import MinariFolder
+from o2o.data.other_formats import refuse_other_folder
 from o2o.data.source import Source
 from o2o.errors import O2OError, did_you_mean
 from o2o.tasks.environment import is_ogbench
@@ -63,6 +64,7 @@ def _open_path(path: Path) -> Source:
     for candidate in (folder / "data", folder):
         if (candidate / "metadata.json").is_file():
             return MinariFolder(candidate)
+    refuse_other_folder(folder)
     raise O2OError(f"{path} is not a Minari dataset: it has no data/metadata.json.")
 
 

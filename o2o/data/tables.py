@@ -1,8 +1,7 @@
 """Finds and reads the columns of an HDF5 or .npz file."""
 
-import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,37 +20,53 @@ Table = Mapping[str, Any]  # of arrays that are read when sliced, and of further
 
 @contextmanager
 def open_npz(path: Path) -> Iterator[Table]:
-    """A key such as `observations/goal` is an array of a group."""
-    table: dict[str, Any] = {}
+    arrays = {}
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
             for key in stored:
-                *groups, name = key.split("/")
-                group = table
-                for part in groups:
-                    group = group.setdefault(part, {})
                 try:
-                    group[name] = stored[key]
+                    arrays[key] = stored[key]
                 except ValueError as error:  # Python objects, which would have to be unpickled
+                    name = key.rpartition("/")[2]
                     if any(find([name], spellings) for spellings in (*VECTORS.values(), *FLAGS.values())):
                         raise ValueError(
                             f"{key} holds objects; store a dict's parts as {key}/NAME"
                         ) from error
     except (EOFError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise O2OError(f"{path} is cut off, or is not an .npz file of plain arrays: {error}") from error
-    yield table
+    yield grouped(arrays, str(path))
 
 
-def tables_in(file: Table) -> list[Table]:
-    """The file itself, or its demonstrations in the order of their numbers."""
-    if name_of(file, "actions"):
-        return [file]
-    holder = file["data"] if isinstance(file.get("data"), Mapping) else file
-    groups = [
-        name for name in holder if isinstance(holder.get(name), Mapping) and name_of(holder[name], "actions")
-    ]
-    groups.sort(key=lambda name: ([int(digits) for digits in re.findall(r"\d+", name)], name))
-    return [holder[name] for name in groups] or [file]
+def grouped(columns: Mapping[str, Any], owner: str) -> Table:
+    """A key such as `observations/goal` is an array of a group."""
+    table: dict[str, Any] = {}
+    for key, column in sorted(columns.items(), key=lambda item: item[0].count("/")):
+        *groups, name = key.split("/")
+        group = table
+        for part in groups:
+            if not isinstance(group := group.setdefault(part, {}), dict):
+                raise O2OError(f"In {owner}, {part} is both an array and the group of {key}. Remove one.")
+        if name in group:
+            raise O2OError(f"In {owner}, {key} is given twice. Remove one.")
+        group[name] = column
+    return table
+
+
+def leaves(node: Any) -> Iterator[Any]:
+    if isinstance(node, Mapping):
+        for name in sorted(node):
+            yield from leaves(node[name])
+    elif node is not None:
+        yield node
+
+
+def mapped(table: Table, change: Callable[[Any], Any]) -> Table:
+    """With each array changed, or left out where that gives None."""
+    nodes = {
+        name: mapped(node, change) if isinstance(node, Mapping) else change(node)
+        for name, node in table.items()
+    }
+    return {name: node for name, node in nodes.items() if node is not None}
 
 
 def name_of(table: Table, meaning: str) -> str:
@@ -103,7 +118,7 @@ def read_vectors(table: Table, task: Task) -> dict[str, NDArray]:
                 else values
             )
         if values.ndim != 2 and meaning != "rewards":
-            raise O2OError(f"{name} has shape {values.shape}, where one vector a row is needed; reshape it")
+            raise O2OError(f"{name} has shape {values.shape}, where one vector a step is needed")
         columns[meaning] = values
     rows = len(columns["rewards"])
     if (
