@@ -25,6 +25,7 @@ tensorboard: false  # also write the metrics as event files, in the run's folder
 
 preset:
   name: paper
+  published: null  # a label: whether a paper ran this algorithm on this task; null: not known
 task:
   dataset: null  # generated, a Minari id or folder, a D4RL or OGBench name, or an HDF5 or .npz file
   env_id: null  # null: the environment that the dataset names
@@ -91,6 +92,7 @@ algo:
     polyak: 0.005
   actor:
     hidden: [256, 256, 256]
+    layer_norm: false  # true puts it before each ReLU
     learning_rate: 1.0e-4
     cloning_weight: 0.0
   gait:  # cloned from the data first; the algorithm then sees only the position and goal, and picks headings
@@ -110,6 +112,8 @@ algo:
     lowest_gap: -200.0
     target_gap: null  # null: a fixed weight, with no dual variable
     dual_learning_rate: 3.0e-4
+    members: null  # each minibatch penalises this many, drawn at random; null: all
+    importance_sampling: true  # false weights the candidates alike, with the data's action among them
     backward: sampled  # or full
     stride: 1  # the penalty takes one row of the batch in this many
 

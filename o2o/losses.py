@@ -78,5 +78,5 @@ def advantage_weight(advantage: Tensor, inverse_temperature: float, largest: flo
 
 
 def cosine_decay(step: Tensor, steps: int) -> Tensor:
-    """Half a cosine, from 1 at step 0 down to 0 at `steps`."""
-    return 0.5 + 0.5 * (step * (math.pi / steps)).cos()
+    """Half a cosine, from 1 at step 0 down to 0 at `steps`, where it stays."""
+    return 0.5 + 0.5 * (step.clamp_max(steps) * (math.pi / steps)).cos()

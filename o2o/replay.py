@@ -49,6 +49,15 @@ class Batch(NamedTuple):
         return Batch._make(part.index_select(0, rows) if isinstance(part, Tensor) else part for part in self)
 
 
+def _recordings(dataset: Rows, episodes: Tensor) -> Tensor:
+    """The episodes' numbers, where one that goes on from the state of a terminal counts as the same."""
+    starts = episodes.diff(prepend=episodes[:1]) > 0
+    first = starts.nonzero()[:, 0]
+    goes_on = (dataset.observation[first] == dataset.next_observation[first - 1]).all(-1)
+    starts[first[goes_on & (dataset.terminal[first - 1] > 0)]] = False
+    return starts.cumsum(0).int()
+
+
 class Replay:
     """The dataset's rows, then room for every online step. Nothing is ever overwritten.
 
@@ -56,9 +65,19 @@ class Replay:
     """
 
     def __init__(
-        self, *, dataset: Rows, episodes: Tensor, online_capacity: int, envs: int, device: torch.device
+        self,
+        *,
+        dataset: Rows,
+        episodes: Tensor,
+        online_capacity: int,
+        envs: int,
+        device: torch.device,
+        walks_on: bool = False,
     ) -> None:
-        """`episodes` holds the number of each dataset row's episode, from 0 and in order."""
+        """`episodes` holds the number of each dataset row's episode, from 0 and in order.
+
+        `walks_on` says that the data was recorded with no regard to its terminals, so chunks may cross them.
+        """
         self.size = self.dataset_size = len(dataset.reward)
         self.envs, self._dataset_episodes = envs, int(episodes[-1]) + 1
         observation_size, action_size = dataset.observation.shape[1], dataset.action.shape[1]
@@ -70,6 +89,7 @@ class Replay:
         # With a last entry that stays unwritten, for a window that looks past the end.
         self._episodes = torch.full((len(self._rows) + 1,), UNWRITTEN, dtype=torch.int32, device=device)
         self._episodes[: self.size] = episodes
+        self._recordings = _recordings(dataset, episodes).to(device) if walks_on else None
 
     @property
     def device(self) -> torch.device:
@@ -94,23 +114,25 @@ class Replay:
     ) -> Batch:
         """Windows that start at `indices`, and end after `steps` or with their episode's newest row.
 
-        With `chunk`, the action is all of the window's. A short window repeats its last one.
+        With `chunk`, the action is all of the window's. A short window is padded with its last one.
         """
         first = last = self._split(self._rows.index_select(0, indices))
         action, reward, taken = first.action, first.reward, torch.ones_like(first.reward)
         discount: Tensor | float = gamma
+        terminal = first.terminal
         if steps > 1:
-            window, inside = self._windows(indices, steps)
+            window, inside = self._windows(indices, steps, past_terminals=chunk)
             last, taken = self._split(self._rows.index_select(0, window[-1])), inside.sum(0).float()
             columns, powers = self._split(self._rows), gamma ** torch.arange(steps, device=self.device)
             reward, discount = (columns.reward[window] * powers.unsqueeze(1) * inside).sum(0), gamma**taken
             action = columns.action[window.T].flatten(1) if chunk else action
+            terminal = columns.terminal[window].amax(0)
         return Batch(
             observation=first.observation,
             action=action,
             next_observation=last.next_observation,
             reward=reward,
-            discount=discount * (1 - last.terminal),
+            discount=discount * (1 - terminal),
             steps=taken,
             return_to_go=first.return_to_go,
             from_dataset=first.from_dataset,
@@ -121,11 +143,14 @@ class Replay:
     def _action_after(self, indices: Tensor, steps: int) -> Tensor:
         return self._split(self._rows).action[self._windows(indices, steps + 1)[0][-1]]
 
-    def _windows(self, indices: Tensor, steps: int) -> tuple[Tensor, Tensor]:
+    def _windows(self, indices: Tensor, steps: int, past_terminals: bool = False) -> tuple[Tensor, Tensor]:
         """Row indices [steps, B], which stay at a window's last row once past it, and where they are not."""
         stride = 1 + (self.envs - 1) * (indices >= self.dataset_size)
         ahead = indices + stride * torch.arange(steps, device=self.device).unsqueeze(1)
         inside = self._episodes[ahead.clamp_max(len(self._rows))] == self._episodes[indices]
+        if past_terminals and self._recordings is not None:
+            recordings = self._recordings[ahead.clamp_max(self.dataset_size - 1)]
+            inside |= (recordings == recordings[0]) & (ahead < self.dataset_size)
         return (ahead * inside).cummax(0).values, inside
 
     def add(

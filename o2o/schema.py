@@ -78,6 +78,11 @@ class TaskSettings(Section):
     def is_named_maze(self) -> bool:
         return self.collect is not None or (self.env_id in D4RL_TASKS and self.goal is not None)
 
+    @property
+    def is_changed(self) -> bool:
+        change = self.change
+        return bool(self.env_kwargs or change.open or change.close or change.actuators != 1)
+
     def __post_init__(self) -> None:
         if self.single_goal and self.env_id in D4RL_TASKS:
             raise O2OError(f"task.single_goal has no effect: {self.env_id} has one hidden goal already.")
@@ -154,6 +159,7 @@ class WandbSettings(Section):
 @dataclass(frozen=True, kw_only=True)
 class PresetSettings(Section):
     name: Text
+    published: Flag | None  # whether a paper ran this algorithm on this task; None: not known
 
 
 @dataclass(frozen=True, kw_only=True)

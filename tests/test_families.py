@@ -44,7 +44,8 @@ def test_kitchen_scores_a_subtask_as_a_quarter():
 def test_no_family_inherits_a_value_of_the_mazes(family):
     for algo in ALGORITHMS:
         settings = settings_for(f"task={family}", "preset=paper", f"algo={algo}")
-        assert settings["task"]["reward"]["shift"] == 0 and settings["algo"]["penalty"]["target_gap"] is None
+        assert settings["task"]["reward"]["shift"] == (-4 if family == "kitchen" else 0)
+        assert settings["algo"]["penalty"]["target_gap"] is None
         assert settings["algo"].get("beta", "auto") == "auto"
 
 

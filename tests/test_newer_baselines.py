@@ -86,6 +86,48 @@ def test_the_next_action_is_that_of_the_same_episode():
         )
 
 
+@pytest.mark.parametrize(
+    ("algo", "loss"),
+    [("fql", "flow_loss"), ("iql", "actor_loss"), ("rebrac", "actor_loss"), ("calql", "actor_loss")],
+)
+def test_a_short_windows_padding_is_not_cloned(algo, loss):
+    def loss_with(last_action, steps):
+        agent = make_agent(f"algo={algo}", "algo.chunk=3")
+        set_constant(agent.target_critic, [0.0] * agent.critic.members)
+        if algo == "fql":
+            set_output(agent.velocity, [0.0] * 6)
+        batch = make_batch(action_size=6)._replace(steps=torch.full((32,), steps))
+        batch.action[:, 4:] = last_action
+        found = getattr(agent, loss)(batch)
+        return (found if algo == "fql" else found[0]).item()
+
+    assert loss_with(0, steps=2) == loss_with(1, steps=2)
+    assert loss_with(0, steps=3) != loss_with(1, steps=3)
+
+
+def test_a_chunk_goes_on_past_a_solved_row_where_the_recording_does():
+    place = torch.tensor([0.0, 1, 2, 3, 9, 10]).unsqueeze(1).expand(-1, 3)
+    rows = make_rows(6, action_size=1)._replace(
+        observation=place,
+        next_observation=place + 1,
+        action=torch.arange(6.0).unsqueeze(1),
+        reward=torch.tensor([-1.0, 0, -1, 0, -1, -1]),
+        terminal=torch.tensor([0.0, 1, 0, 1, 0, 0]),
+    )
+    episodes = torch.tensor([0, 0, 1, 1, 2, 2])
+    walking, stopping = (
+        Replay(dataset=rows, episodes=episodes, online_capacity=2, envs=1, device=CPU, walks_on=walks_on)
+        for walks_on in (True, False)
+    )
+    walking.add(np.full(3, 11), np.array([6]), np.full(3, 12), -1, False, episode=0)
+    batch = walking.gather(torch.tensor([0, 2, 4, 6]), 0.5, 3, chunk=True)
+    assert batch.action.tolist() == [[0, 1, 2], [2, 3, 3], [4, 5, 5], [6, 6, 6]]
+    assert batch.reward.tolist() == [-1.25, -1, -1.5, -1]
+    assert batch.discount.tolist() == [0, 0, 0.25, 0.5]
+    assert walking.gather(torch.tensor([0]), 0.5, 3).steps == 2  # a sum of rewards still ends there
+    assert stopping.gather(torch.tensor([0]), 0.5, 3, chunk=True).steps == 2
+
+
 CHUNKS = (*SHORT, "algo=fql", "algo.chunk=3", "online.envs=2")
 
 

@@ -136,6 +136,10 @@ def test_auto_takes_cuda_where_there_is_one(monkeypatch, available):
         ("train algo.online.entropy.initial_weight=2", "no effect"),
         ("train init_from=run algo.entropy.initial_weight=2", "init_from takes the place"),
         ("train algo=disc_golf algo.backup.members=1", "applies to pretraining"),
+        ("train algo=iql algo.online.penalty.weight=1", "neither agent reads it"),
+        ("train algo=wsrl algo.calibrate_online=false", "no setting algo.calibrate_online"),
+        ("train algo.penalty.members=6", "penalty.members must be at most 5"),
+        ("train preset.published=true", "can't be set"),
         ("train algo.name=iql", "write algo=iql"),
         ("train hydra.run.dir=out", "Use run_dir"),
         ("train algo.online.n_step=3", "replay.n_step"),
@@ -192,8 +196,8 @@ def test_bad_input_gets_one_line_and_leaves_nothing(arguments, cause, capsys):
 
 
 def test_a_setting_for_one_phase_leaves_the_other_alone():
-    algo = settings_for("algo.online.penalty.weight=0")["algo"]
-    assert (algo["offline"]["penalty"]["weight"], algo["online"]["penalty"]["weight"]) == (5, 0)
+    algo = settings_for("algo.online.penalty.weight=2")["algo"]
+    assert (algo["offline"]["penalty"]["weight"], algo["online"]["penalty"]["weight"]) == (5, 2)
 
 
 def test_steps_may_be_written_as_powers_of_ten():

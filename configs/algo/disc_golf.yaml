@@ -12,3 +12,7 @@ algo:
     calibrate_online: true
   online:
     _target_: o2o.agents.optimistic.OptimisticSAC
+
+when:
+  preset=paper:
+    algo.critic.members: 5  # on any task, since its optimism is their spread

@@ -11,3 +11,7 @@ algo:
     critic_updates: 1
   online:
     _target_: o2o.agents.sac.SAC
+
+when:
+  preset=paper task=locomotion:
+    algo.offline._target_: o2o.agents.cql.CQL

@@ -9,3 +9,10 @@ algo:
   critic:
     members: 10
     layer_norm: true
+
+when:
+  preset=paper robot=custom:
+    online.steps: 500_000
+    algo.actor.layer_norm: true
+    algo.penalty.members: 2
+    algo.online.sampled_actions: 1

@@ -106,6 +106,7 @@ class Agent(nn.Module, ABC):
             action_size=problem.action_size,
             hidden=actor.hidden,
             generator=initializer,
+            **{"layer_norm": True} if actor.layer_norm else {},  # an actor of the user's own needn't take it
         ).to(device)
         self.anchor_weight = anchor_weight
         self.anchor = frozen_copy(self.actor) if anchor_weight else None
@@ -150,6 +151,7 @@ class Agent(nn.Module, ABC):
             "standardize_observations": self._standardizes,
             "actor.type": type(self.actor).__name__,
             "actor.hidden": list(self.actor_settings.hidden),
+            "actor.layer_norm": self.actor_settings.layer_norm or None,
             "critic.members": self.critic_settings.members,
             "critic.hidden": list(self.critic_settings.hidden),
             "critic.layer_norm": self.critic_settings.layer_norm,
@@ -206,11 +208,21 @@ class Agent(nn.Module, ABC):
         self.actor_optimizer.minimize(loss)
         return metrics
 
+    def were_taken(self, batch: Batch) -> Tensor:
+        """Which entries [B, A] of the batch's chunks are actions, and not a short window's padding."""
+        size = self.problem.action_size
+        step = torch.arange(size, device=self.device) // (size // self.chunk)
+        return step < batch.steps.unsqueeze(-1)
+
+    def cloning_errors(self, difference: Tensor, batch: Batch) -> Tensor:
+        """The squares of a difference [B, A] from the batch's actions, with 0 for padding."""
+        return difference.square() * self.were_taken(batch) if self.chunk > 1 else difference.square()
+
     def with_cloning(self, loss: Tensor, mode: Tensor, batch: Batch) -> tuple[Tensor, Metrics]:
         """Holds the policy's `mode` to the dataset's actions, and on online rows to the anchor's."""
         metrics = {}
         if weight := self.actor_settings.cloning_weight:
-            error = ((mode - batch.action).square().mean(-1) * batch.from_dataset).mean()
+            error = (self.cloning_errors(mode - batch.action, batch).mean(-1) * batch.from_dataset).mean()
             loss, metrics["actor/cloning_error"] = loss + weight * error, error.detach()
         if self.anchor is not None:
             with in_eval_mode(self.anchor):

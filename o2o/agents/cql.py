@@ -12,6 +12,7 @@ from o2o.agents.base import Metrics
 from o2o.agents.optimizer import Adam
 from o2o.agents.sac import SAC, Sampled, only
 from o2o.agents.settings import PenaltySettings
+from o2o.errors import check_count
 from o2o.replay import Batch
 
 INITIAL_LOG_DUAL = 1.0
@@ -33,6 +34,8 @@ class CQL(SAC):
     def __init__(self, *, penalty: PenaltySettings, **settings: Any) -> None:
         super().__init__(**settings)
         self.check_stride("algo.penalty.stride", penalty.stride)
+        if penalty.members is not None:
+            check_count("algo.penalty.members", penalty.members, at_most=self.critic.members)
         self.penalty = penalty
         self.log_dual = nn.Parameter(torch.tensor(INITIAL_LOG_DUAL, device=self.device))
         self.dual_optimizer = Adam([self.log_dual], penalty.dual_learning_rate)
@@ -51,12 +54,22 @@ class CQL(SAC):
         uniform = torch.empty_like(here.actions).uniform_(-1, 1, generator=self.generator)
         uniform_density = torch.full_like(here.log_density, -self.problem.action_size * math.log(2))
         floor = only(rows, self.policy_floor(batch)).expand_as(here.log_density)
-        return Candidates(
+        candidates = Candidates(
             observation,
             torch.cat([uniform, here.actions, only(rows, at_next.actions, 1)]),
             torch.cat([uniform_density, here.log_density, only(rows, at_next.log_density, 1)]),
             torch.cat([torch.full_like(floor, -math.inf), floor, floor]),
         )
+        if self.penalty.importance_sampling:
+            return candidates
+        return self._unweighted(candidates, only(rows, batch.action))
+
+    def _unweighted(self, candidates: Candidates, data_action: Tensor) -> Candidates:
+        """The data's action joins them, and the soft maximum is of their plain mean."""
+        actions = torch.cat([candidates.actions, data_action.unsqueeze(0)])
+        floor = torch.cat([candidates.floor, torch.full_like(candidates.floor[:1], -math.inf)])
+        offset = torch.full_like(floor, self.penalty.temperature * math.log(len(actions)))
+        return Candidates(candidates.observation, actions, offset, floor)
 
     def _values_with(
         self, batch: Batch, states: Tensor, extra: Tensor, critic: Callable[..., Tensor]
@@ -100,11 +113,13 @@ class CQL(SAC):
         q = self.learnable(q, batch.from_dataset)
         soft_max = self.learnable(soft_max, only(rows, batch.from_dataset))
         gap = losses.conservative_gap(soft_max, only(rows, q, -1), self.penalty.lowest_gap)
-        metrics = {"penalty/gap": gap.detach().mean()}
+        metrics, weight = {"penalty/gap": gap.detach().mean()}, self.penalty.weight
+        if drawn := self.penalty.members:  # they stand for all, so the weight keeps its meaning
+            gap, weight = gap.index_select(1, self.draw_members(drawn)), weight * self.critic.members / drawn
         if self.penalty.target_gap is None:
-            return q, self.penalty.weight * gap.sum(), metrics
+            return q, weight * gap.sum(), metrics
         dual = self.dual().detach()
-        penalty = dual * self.penalty.weight * (gap - self.penalty.target_gap).sum()
+        penalty = dual * weight * (gap - self.penalty.target_gap).sum()
         return q, penalty, metrics | {"penalty/dual": dual}
 
     def dual(self) -> Tensor:

@@ -34,6 +34,7 @@ class FQL(Agent):
             action_size=self.problem.action_size,
             hidden=self.actor_settings.hidden,
             generator=self._initializer,
+            layer_norm=self.actor_settings.layer_norm,
         ).to(self.device)
         self.velocity_optimizer = Adam(self.velocity.parameters(), self.actor_settings.learning_rate)
 
@@ -53,7 +54,7 @@ class FQL(Agent):
         start = torch.randn(*batch.action.shape, generator=self.generator, device=self.device)
         time = torch.rand(len(start), 1, generator=self.generator, device=self.device)
         velocity = self.velocity(batch.observation, start.lerp(batch.action, time), time)
-        return (velocity - (batch.action - start)).square().mean()
+        return self.cloning_errors(velocity - (batch.action - start), batch).mean()
 
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         policy = self.actor(batch.observation)

@@ -1,5 +1,6 @@
 """ReBRAC: TD3 with the distance from the data's actions charged to the actor and to the target."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import torch
@@ -56,6 +57,9 @@ class ReBRAC(Agent):
         if isinstance(self.actor, Actor):  # another network keeps its own start
             redraw_uniformly(self.actor.weights, self.actor.biases, ACTOR_OUTPUT_BOUND, self._initializer)
 
+    def take_over(self, pretrained: Mapping[str, Tensor]) -> None:
+        super().take_over({name: tensor for name, tensor in pretrained.items() if name != "updates"})
+
     def current_actor_penalty(self) -> Tensor | float:
         """It falls in a straight line to half, and stays there."""
         if not self.penalty_halving_updates:
@@ -90,7 +94,7 @@ class ReBRAC(Agent):
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         action = self.actor(batch.observation).mode()
         q = self.critic.values(batch.observation, action).amin(0)
-        distance = (action - batch.action).square().sum(-1).mean()
+        distance = self.cloning_errors(action - batch.action, batch).sum(-1).mean()
         loss = self.current_actor_penalty() * distance - q.mean() / q.detach().abs().mean().clamp_min(1e-8)
         loss, metrics = self.with_cloning(loss, action, batch)
         return loss, metrics | {"actor/loss": loss.detach(), "actor/distance": distance.detach()}

@@ -67,10 +67,13 @@ class SAC(Agent):
     def sample_actions(self, observation: Tensor) -> Sampled:
         return Sampled(*self.actor(observation).sample(self.sampled_actions, self.generator))
 
-    def draw_backup_members(self) -> Tensor:
+    def draw_members(self, count: int | None) -> Tensor:
         """Distinct members, the same for a whole minibatch."""
         noise = torch.rand(self.critic.members, generator=self.generator, device=self.device)
-        return noise.argsort()[: self.backup.members]
+        return noise.argsort()[:count]
+
+    def draw_backup_members(self) -> Tensor:
+        return self.draw_members(self.backup.members)
 
     def next_values(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Metrics]:
         """The value [H, N, B] that each critic output bootstraps from, for each next action."""

@@ -52,6 +52,7 @@ class CriticSettings(Section):
 @dataclass(frozen=True, kw_only=True)
 class ActorSettings(Section):
     hidden: Widths
+    layer_norm: Flag
     learning_rate: Positive
     cloning_weight: NonNegative
 
@@ -87,5 +88,7 @@ class PenaltySettings(Section):
     lowest_gap: Annotated[NumberOrInfinite, Field(le=0)]
     target_gap: Number | None
     dual_learning_rate: NonNegative
+    members: Count | None
+    importance_sampling: Flag
     backward: Literal["sampled", "full"]
     stride: Count

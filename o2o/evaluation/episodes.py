@@ -18,6 +18,7 @@ from o2o.nets.threads import torch_threads
 from o2o.seeds import derive_seed
 from o2o.tasks.environment import registered_spec
 from o2o.tasks.instances import opened, why_not_side_by_side
+from o2o.tasks.success import pays_running_count
 from o2o.tasks.task import Step, Task, TaskEnv
 from o2o.workers import Workers
 
@@ -32,9 +33,10 @@ class Outcome(NamedTuple):
     observations: NDArray[np.float32]  # from which each action was taken
     raw_rewards: NDArray[np.float64]
     terminal: bool
+    scored_return: float  # what the reference returns measure
 
     @classmethod
-    def of(cls, first: NDArray[np.float32], steps: Sequence[Step]) -> "Outcome":
+    def of(cls, first: NDArray[np.float32], steps: Sequence[Step], is_counted: bool = False) -> "Outcome":
         raw_rewards = [step.raw_reward for step in steps]
         return cls(
             success=any(step.success for step in steps),
@@ -44,6 +46,7 @@ class Outcome(NamedTuple):
             observations=np.stack([first, *(step.observation for step in steps[:-1])]),
             raw_rewards=np.array(raw_rewards),
             terminal=steps[-1].terminal,
+            scored_return=raw_rewards[-1] if is_counted else sum(raw_rewards),
         )
 
 
@@ -79,13 +82,14 @@ def _play_group(policy: Policy, spec: EnvSpec, at_once: int, seeds: Sequence[int
         torch.random.fork_rng(devices=[]),
     ):
         torch.default_generator.manual_seed(seeds[0])  # for a policy that draws noise
+        is_counted = pays_running_count(envs[0].env)
         for start in range(0, len(seeds), at_once):
             playing = dict(zip(range(start, len(seeds)), envs, strict=False))
             firsts = {row: env.reset(seeds[row]) for row, env in playing.items()}
             steps: dict[int, list[Step]] = {row: [] for row in playing}
             for row, step in steps_together(policy, playing, firsts):
                 steps[row].append(step)
-            outcomes += [Outcome.of(firsts[row], steps[row]) for row in playing]
+            outcomes += [Outcome.of(firsts[row], steps[row], is_counted) for row in playing]
     return outcomes
 
 
@@ -139,12 +143,12 @@ class Evaluator(contextlib.AbstractContextManager):
 
 
 def measure(task: Task, outcomes: Sequence[Outcome]) -> dict[str, float]:
-    figures = [(each.success, each.final_success, each.raw_return, each.length) for each in outcomes]
-    success, final_success, raw_return, length = np.mean(figures, axis=0).tolist()
+    figures = [(o.success, o.final_success, o.raw_return, o.scored_return, o.length) for o in outcomes]
+    success, final_success, raw_return, scored_return, length = np.mean(figures, axis=0).tolist()
     metrics = {"eval/success": success} if task.has_success else {}
     if task.score_is == "final_success":
         metrics["eval/final_success"] = final_success
     metrics |= {"eval/return": raw_return, "eval/length": length}
     if task.reference_returns:
-        metrics["eval/normalized_return"] = task.normalized(raw_return)
+        metrics["eval/normalized_return"] = task.normalized(scored_return)
     return metrics

@@ -48,7 +48,11 @@ def _shipped(
     own = {key: tensor for key, tensor in state.items() if key.startswith(("standardize.", "actor."))}
     mean, hidden = state["standardize.mean"].cpu(), architecture["actor.hidden"]
     actor = SHIPPED_ACTORS[name](
-        observation_size=len(mean), action_size=action_size, hidden=hidden, generator=torch.Generator()
+        observation_size=len(mean),
+        action_size=action_size,
+        hidden=hidden,
+        generator=torch.Generator(),
+        layer_norm=bool(architecture.get("actor.layer_norm")),
     )
     module = Deterministic(Standardize(mean, mean), actor)
     try:

@@ -43,10 +43,11 @@ class ClippedGaussian(NamedTuple):
     def mode(self) -> Tensor:
         return self.mean
 
-    def log_density(self, actions: Tensor) -> Tensor:
-        """Of the Gaussian before it is clipped."""
+    def log_density(self, actions: Tensor, counted: Tensor | None = None) -> Tensor:
+        """Of the Gaussian before it is clipped, over the dimensions that are `counted`."""
         noise = (actions - self.mean) * (-self.log_std).exp()
-        return -(0.5 * noise.square() + self.log_std + HALF_LOG_TWO_PI).sum(-1)
+        each = 0.5 * noise.square() + self.log_std + HALF_LOG_TWO_PI
+        return -(each if counted is None else each * counted).sum(-1)
 
     def sample(self, count: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         noise = torch.randn(count, *self.mean.shape, generator=generator, device=self.mean.device)
@@ -60,18 +61,26 @@ class Actor(nn.Module):
     outputs_per_action: int
 
     def __init__(
-        self, *, observation_size: int, action_size: int, hidden: Sequence[int], generator: torch.Generator
+        self,
+        *,
+        observation_size: int,
+        action_size: int,
+        hidden: Sequence[int],
+        generator: torch.Generator,
+        layer_norm: bool = False,
     ) -> None:
         super().__init__()
         sizes = [observation_size, *hidden, self.outputs_per_action * action_size]
         weights = orthogonal_weights(sizes, generator)
         self.weights = register(self, "weight", weights)
         self.biases = register(self, "bias", [torch.zeros(weight.shape[1]) for weight in weights])
+        self.norms = nn.ModuleList(map(nn.LayerNorm, hidden)) if layer_norm else None
 
     def _outputs(self, observation: Tensor) -> Tensor:
         x = observation
-        for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            x = layer(x, weight, bias, relu=True)
+        for index, (weight, bias) in enumerate(zip(self.weights[:-1], self.biases[:-1], strict=True)):
+            x = layer(x, weight, bias, relu=self.norms is None)
+            x = x if self.norms is None else self.norms[index](x).relu()
         return torch.addmm(self.biases[-1], x, self.weights[-1])
 
 

@@ -18,6 +18,7 @@ from o2o.errors import O2OError
 from o2o.nested import Nested, flatten, is_under, merged
 from o2o.nets.threads import torch_threads
 from o2o.schema import RunSettings
+from o2o.settings.files import shipped_keys
 from o2o.tasks.environment import import_from_current_folder
 from o2o.validation import Section, keys_of, no_such_setting, parse
 
@@ -68,6 +69,9 @@ class AgentSpec:
         target = overlay.pop("_target_")
         agent_class = agent_class or find_agent_class(target)
         taken = {field.name for field in dataclasses.fields(schema_of(agent_class))}
+        for name in overlay.keys() - taken:  # a default for the usual class may go unread by another
+            if (keys := flatten({name: overlay[name]}, f"algo.{phase}.").keys()) and keys <= shipped_keys():
+                del overlay[name]
         shared = {name: value for name, value in algo.items() if name in taken}
         return cls(phase, agent_class, merged(shared, overlay), overlay)
 
@@ -76,8 +80,10 @@ class AgentSpec:
         name = key.removeprefix(own := f"algo.{self.phase}.").removeprefix("algo.")
         if name in self.agent_class.ignored_settings + self.agent_class.settings_taken_over * takes_over:
             return False
-        is_shared = name.partition(".")[0] in self.arguments and not is_under(name, flatten(self.overlay))
-        return is_shared or key.startswith(own)
+        is_hidden = is_under(name, flatten(self.overlay)) and not key.startswith(own)
+        return (name == "_target_" and key.startswith(own)) or (
+            name.partition(".")[0] in self.arguments and not is_hidden
+        )
 
     def keys(self) -> list[str]:
         return list(keys_of(schema_of(self.agent_class)))

@@ -16,6 +16,7 @@ from o2o.data.legacy import refuse_legacy_name
 from o2o.errors import O2OError, did_you_mean
 from o2o.nested import Nested, flatten
 from o2o.settings.files import CHOICES, CONFIG_DIR, IMPLIED, SettingsFile, base_values, is_shipped, names_in
+from o2o.settings.phases import PHASES, outranked, remove
 from o2o.settings.request import Override, Request, key_of
 from o2o.settings.source import Reading, new_hydra
 
@@ -28,6 +29,7 @@ class Composed:
     files: dict[str, SettingsFile]  # by name, such as `algo/iql`
     hydra: Nested  # its own settings, as the files give them
     typed: tuple[str, ...] = ()  # the keys that overrides set
+    outranked: tuple[str, ...] = ()  # the phases' own keys that gave way to a shared one
     set_aside: tuple[str, ...] = ()  # those that were asked for, but for the other jobs of a sweep
 
     def resolved(self) -> Nested:
@@ -39,9 +41,12 @@ class Composed:
         return OmegaConf.create(self.written)
 
     def keys_set_by(self, name: str) -> list[str]:
+        return list(self.values_set_by(name))
+
+    def values_set_by(self, name: str) -> dict[str, Any]:
         file, group = self.files[name], name.rpartition("/")[0].replace("/", ".")
         package = (file.package or group).removeprefix("_global_").strip(".")
-        return list(flatten(file.values_among(self.files), f"{package}." if package else ""))
+        return flatten(file.values_among(self.files), f"{package}." if package else "")
 
     def asked_for(self) -> list[str]:
         """The keys set for this very run: by an override, or by a file such as an experiment's."""
@@ -51,7 +56,7 @@ class Composed:
                 name.partition("/")[0] in CHOICES + IMPLIED or name in ("train", "study") or file.is_stored
             )
             keys += [] if is_default else self.keys_set_by(name)
-        return [key for key in keys if key not in self.set_aside]
+        return [key for key in keys if key not in self.set_aside + self.outranked]
 
 
 def compose(request: Request, likely_files: Collection[str] = ()) -> Composed:
@@ -67,7 +72,7 @@ def compose(request: Request, likely_files: Collection[str] = ()) -> Composed:
     for name in composed.files:
         _check_file(composed, name)
     with explained():
-        composed = _with_values(composed, request)
+        composed = _in_both_phases(_with_values(composed, request))
     _check_applied(composed)
     return composed
 
@@ -106,12 +111,28 @@ def _with_values(composed: Composed, request: Request) -> Composed:
         if not override.is_delete():
             OmegaConf.update(config, key, override.value(), force_add=True)
             typed += flatten({key: override.value()})
-        elif group in ("algo.offline", "algo.online"):  # the phase then has the shared value, or none
+        elif group in PHASES:  # the phase then has the shared value, or none
             OmegaConf.select(config, group).pop(name, None)
         else:
             raise O2OError(f"The setting {key} can't be removed.")
     written: Any = OmegaConf.to_container(config)
     return replace(composed, request=request, written=written, typed=tuple(typed))
+
+
+def _in_both_phases(composed: Composed) -> Composed:
+    """`algo.X` replaces a phase's own X from a lower layer: shipped or stored, the user's files, typed."""
+    values = flatten(composed.written)
+    in_own_files = [
+        key
+        for name, file in composed.files.items()
+        if not (file.is_stored or file.path.is_relative_to(CONFIG_DIR))
+        for key, value in composed.values_set_by(name).items()
+        if values.get(key) == value  # or a later file has replaced it
+    ]
+    keys = outranked(values, [in_own_files, composed.typed])
+    for key in keys:
+        remove(composed.written, key)
+    return replace(composed, outranked=tuple(keys))
 
 
 def _check_file(composed: Composed, name: str) -> None:
@@ -137,6 +158,8 @@ def _check_applied(composed: Composed) -> None:
     asked_for, values = composed.asked_for(), flatten(composed.written)
     if "hydra.run.dir" in (*asked_for, *map(key_of, composed.request.overrides)):
         raise O2OError("hydra.run.dir has no effect here. Use run_dir.")
+    if "preset.published" in asked_for:
+        raise O2OError("preset.published can't be set: it says whether a paper ran this algorithm and task.")
     for group in ("task", "algo", "preset"):
         name = str(values.get(f"{group}.name"))
         if f"{group}.name" in asked_for and name != composed.choices.get(group) and is_shipped(group, name):

@@ -9,9 +9,11 @@ from omegaconf import OmegaConf
 from o2o.nested import Nested, beyond, flatten, merged
 from o2o.settings.compose import Composed, compose
 from o2o.settings.files import CONFIG_DIR, is_shipped, read_file
+from o2o.settings.phases import shared_key
 from o2o.settings.request import Request
 
 NAMED = ("task", "algo", "preset")
+LABELS = (".name", "preset.published")
 
 
 def without_copies(settings: Nested) -> Nested:
@@ -54,9 +56,11 @@ def departures(settings: Nested, defaults: Composed) -> dict[str, tuple[Any, Any
         for key in own.keys() - {"_target_"}:
             if (full := f"algo.{phase}.{key}") in usual or full in values:
                 values[full] = own[key]
-                usual.setdefault(full, values.get(f"algo.{key}"))
+                shared = shared_key(full)
+                if full not in usual or (shared in values and values[shared] != usual.get(shared)):
+                    usual[full] = values.get(f"algo.{key}")  # as it has when that one is typed
     changed = [key for key in values | usual if values.get(key) != usual.get(key)]
-    return {key: (values.get(key), usual.get(key)) for key in changed if not key.endswith(".name")}
+    return {key: (values.get(key), usual.get(key)) for key in changed if not key.endswith(LABELS)}
 
 
 @functools.lru_cache(256)

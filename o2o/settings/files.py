@@ -14,6 +14,7 @@ from omegaconf.errors import OmegaConfBaseException
 from o2o.errors import O2OError
 from o2o.nested import Nested, flatten, merged
 from o2o.settings.migrations import SETTINGS
+from o2o.settings.tables import as_reference, is_table
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # Inside the package in a wheel, and beside it in a checkout.
@@ -95,7 +96,9 @@ def _nested(written: dict[Any, Any], spelt: Any) -> Nested:
         names = str(key).split(".")
         if spelt.get(key) == "" and value is None and names[-1] in _shipped_groups():
             continue
-        if isinstance(value, dict) and names[0] != "hydra":  # a sweeper's dotted keys are its own
+        if is_table(value):
+            value = as_reference(value)
+        elif isinstance(value, dict) and names[0] != "hydra":  # a sweeper's dotted keys are its own
             value = _nested(value, spelt.get(key))
         for name in reversed(names):
             value = {name: value}

@@ -8,9 +8,8 @@ from o2o.schema import RunSettings
 from o2o.settings.agents import AgentSpec
 from o2o.settings.compose import Composed
 from o2o.settings.files import CONFIG_DIR, shipped_keys
+from o2o.settings.phases import PHASES
 from o2o.validation import no_such_setting
-
-PHASES = ("algo.offline", "algo.online")
 
 
 def check_reach(composed: Composed, settings: RunSettings, offline: AgentSpec, online: AgentSpec) -> None:
@@ -44,7 +43,7 @@ def check_reach(composed: Composed, settings: RunSettings, offline: AgentSpec, o
     ]
     asked_for = composed.asked_for()
     for key in [*asked_for, *(key for file in own_algorithms for key in composed.keys_set_by(file))]:
-        if not reaches(key, both):
+        if key not in composed.outranked and not reaches(key, both):
             is_hidden = all(key.removeprefix("algo.") in flatten(agent.overlay) for agent in both)
             cause = "each phase has a value of its own" if is_hidden else "neither agent reads it"
             raise O2OError(f"{key} has no effect with algo={name}: {cause}.")

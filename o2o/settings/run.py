@@ -1,6 +1,7 @@
 """The settings of a run, composed and held to the schema."""
 
 import re
+from dataclasses import replace
 
 from o2o.errors import O2OError
 from o2o.schema import RunSettings
@@ -15,7 +16,10 @@ def run_settings(composed: Composed) -> RunSettings:
     if isinstance(task, dict) and task.get("dataset") != "generated":
         for key in (key for key in asked_for if key.startswith("task.collect.")):
             raise O2OError(f"{key} applies to generated data only. Add task.dataset=generated.")
-    return parse(RunSettings, resolved)
+    settings = parse(RunSettings, resolved)
+    if settings.preset.published and settings.task.is_changed:
+        return replace(settings, preset=replace(settings.preset, published=False))
+    return settings
 
 
 def data_settings(composed: Composed) -> RunSettings:

@@ -26,6 +26,11 @@ def read_success(info: Mapping[str, Any], env_id: str) -> bool | None:
     return any(flags.values()) if flags else None
 
 
+def pays_running_count(env: gym.Env) -> bool:
+    """As Kitchen may: each step then pays for every subtask that is done, and the last one is the score."""
+    return not getattr(env.unwrapped, "remove_task_when_completed", True)
+
+
 def own_success_measure(recipe: EnvRecipe, env: gym.Env) -> Score:
     """A goal environment, such as Fetch, must hold its goal to the end. A maze's need only be reached."""
     space = env.unwrapped.observation_space
