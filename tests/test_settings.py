@@ -137,7 +137,7 @@ def test_auto_takes_cuda_where_there_is_one(monkeypatch, available):
         ("train init_from=run algo.entropy.initial_weight=2", "init_from takes the place"),
         ("train algo=disc_golf algo.backup.members=1", "applies to pretraining"),
         ("train algo=iql algo.online.penalty.weight=1", "neither agent reads it"),
-        ("train algo=wsrl algo.calibrate_online=false", "no setting algo.calibrate_online"),
+        ("train algo=wsrl algo.calibrate_online=false", "neither agent reads it"),
         ("train algo.penalty.members=6", "penalty.members must be at most 5"),
         ("train preset.published=true", "can't be set"),
         ("train algo.name=iql", "write algo=iql"),
