@@ -197,6 +197,7 @@ def test_kitchen_data_with_faramas_spec_loads_without_references(limit):
         ("task=adroit task.max_episode_steps=200", 200, None),
         ("task=adroit task.reference_returns=[0,7000]", 200, [0, 7000]),
         ("task=custom", 200, None),
+        ("task=custom task.name=adroit", 200, [100, 3000]),  # as stored runs have it, which must resume
     ],
 )
 def test_the_pens_references_hold_for_100_steps(overrides, limit, references):

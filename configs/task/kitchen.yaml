@@ -15,7 +15,7 @@ when:
   preset=paper:
     preset.published:
       by algo.name:
-        calql cql iql wsrl:
+        calql cql wsrl:
           by task.dataset: {"*d4rl/kitchen/*": true, else: false}
         else: false
     task.reward.span: null
