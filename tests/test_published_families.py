@@ -1,6 +1,7 @@
 """What preset=paper gives each algorithm outside the mazes, and which combinations it calls published."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
@@ -197,7 +198,6 @@ def test_kitchen_data_with_faramas_spec_loads_without_references(limit):
         ("task=adroit task.max_episode_steps=200", 200, None),
         ("task=adroit task.reference_returns=[0,7000]", 200, [0, 7000]),
         ("task=custom", 200, None),
-        ("task=custom task.name=adroit", 200, [100, 3000]),  # as stored runs have it, which must resume
     ],
 )
 def test_the_pens_references_hold_for_100_steps(overrides, limit, references):
@@ -206,3 +206,6 @@ def test_the_pens_references_hold_for_100_steps(overrides, limit, references):
     settings = typed_settings(*overrides.split()).task
     env = at_reference_limit(settings, EnvRecipe(id=stored.id, max_episode_steps=200))
     assert (env.max_episode_steps, reference_returns(settings, env, data)) == (limit, references)
+    if settings.name == "adroit" and limit == 100:  # a stored run lacks the family's, and must still resume
+        env, begun = replace(env, max_episode_steps=200), replace(settings, published_returns={})
+        assert at_reference_limit(begun, env) == env and reference_returns(begun, env, data) == [100, 3000]
