@@ -7,12 +7,13 @@ import pytest
 import torch
 
 import o2o
+from o2o.replay import Replay
 from o2o.training.learner import Learner
 from tests.support import (
     ALGORITHMS,
+    CPU,
     TINY,
     TINY_ONLINE,
-    as_batch,
     drawing,
     final_state,
     make_agent,
@@ -25,6 +26,14 @@ from tests.support import (
 
 pytestmark = pytest.mark.gpu
 CUDA = torch.device("cuda")
+PUBLISHED = ("task=antmaze-umaze", "preset=paper")
+# By name: the phase and the overrides. The point's variants leave these paths out.
+VARIANTS = {
+    "penalty": ("online", "algo=o2o", *PUBLISHED),
+    "chunks": ("online", "algo=fql", *PUBLISHED, "algo.chunk=3"),
+    "tensor rate": ("offline", "algo=iql", *PUBLISHED, "offline.steps=8"),
+    "two graphs": ("online", "algo=rebrac", *PUBLISHED, "algo.online.penalty_halving_updates=4"),
+}
 
 
 def make_learner(*overrides, cuda_graph, rows=64, mode="append"):
@@ -43,6 +52,35 @@ def test_the_graph_equals_eager_updates(algo, precision):
         graphed.step()
     torch.testing.assert_close(snapshot(graphed.agent), snapshot(eager.agent), atol=1e-4, rtol=1e-4)
     assert graphed.take_averages() == pytest.approx(eager.take_averages(), rel=1e-3, abs=1e-3)
+
+
+def variant_learner(variant, cuda_graph, device):
+    """On episodes of four steps, so that some chunks are whole and some are cut short."""
+    phase, *overrides = VARIANTS[variant]
+    episodes = torch.arange(64) // 4
+    replay = Replay(dataset=make_rows(64), episodes=episodes, online_capacity=0, envs=1, device=device)
+    agent = make_agent(*overrides, phase=phase, device=device)
+    return Learner(agent=agent, replay=replay, drawing=drawing(), seed=0, cuda_graph=cuda_graph)
+
+
+def assert_graph_equals_eager(variant, device):
+    """In what each tensor moved by, since a step at the published rates is below any tolerance on weights."""
+    eager, graphed = (variant_learner(variant, choice, device) for choice in (False, True))
+    start = snapshot(eager.agent)
+    for _ in range(7):
+        eager.step()
+        graphed.step()
+    for name, expected in snapshot(eager.agent).items():
+        error, moved = (
+            (expected - other[name]).float().norm() for other in (graphed.agent.state_dict(), start)
+        )
+        assert error <= 0.02 * moved, name
+    assert graphed.take_averages() == pytest.approx(eager.take_averages(), rel=1e-3, abs=1e-3)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_the_graph_equals_eager_updates_of_the_published_variants(variant):
+    assert_graph_equals_eager(variant, CUDA)
 
 
 def test_a_captured_n_step_target_reaches_rows_added_since():
@@ -106,9 +144,14 @@ def test_compiled_losses_can_be_captured():
     assert summary["device"].startswith("cuda")
 
 
-@pytest.mark.parametrize("algo", ALGORITHMS)
-def test_the_losses_and_gradients_equal_the_cpus(algo, monkeypatch):
+@pytest.mark.parametrize("variant", [*ALGORITHMS, *VARIANTS])
+def test_the_losses_and_gradients_equal_the_cpus(variant, monkeypatch):
+    assert_losses_equal_the_cpus(variant, CUDA, monkeypatch)
+
+
+def assert_losses_equal_the_cpus(variant, device, monkeypatch):
     """The two devices draw different noise, so here both take the CPU's."""
+    phase, *overrides = VARIANTS.get(variant, ("online", f"algo={variant}"))
 
     def on_cpu(draw):
         return lambda *shape, generator, device: draw(*shape, generator=noise).to(device)
@@ -116,15 +159,20 @@ def test_the_losses_and_gradients_equal_the_cpus(algo, monkeypatch):
     def uniform_(tensor, low, high, generator):
         return tensor.copy_(low + (high - low) * rand(tensor.shape, generator=noise))
 
-    agents = [make_agent(f"algo={algo}", device=device) for device in (torch.device("cpu"), CUDA)]
-    rows, noise, rand, results = make_rows(), torch.Generator(), torch.rand, []
+    agents = [make_agent(*overrides, phase=phase, device=each) for each in (CPU, device)]
+    replay = Replay(
+        dataset=make_rows(), episodes=torch.arange(32) // 4, online_capacity=0, envs=1, device=CPU
+    )
+    chunk = agents[0].chunk
+    batch = replay.gather(torch.arange(32), 0.99, chunk, chunk > 1, next_action=True)
+    noise, rand, results = torch.Generator(), torch.rand, []
     monkeypatch.setattr(torch, "rand", on_cpu(torch.rand))
     monkeypatch.setattr(torch, "randn", on_cpu(torch.randn))
     monkeypatch.setattr(torch, "randint", on_cpu(torch.randint))
     monkeypatch.setattr(torch.Tensor, "uniform_", uniform_)
     for agent in agents:
         noise.manual_seed(0)
-        moved = as_batch(rows._make(column.to(agent.device) for column in rows))
+        moved = batch._make(part.to(agent.device) if torch.is_tensor(part) else part for part in batch)
         results.append([])
         for loss, network in ((agent.critic_loss, agent.critic), (agent.actor_loss, agent.actor)):
             value = loss(moved)[0]

@@ -61,7 +61,7 @@ def test_only_what_pretraining_depends_on_keeps_jobs_apart(swept, pretrainings, 
     assert offline_steps.count(0) == pretrainings
 
 
-def test_edited_code_does_not_reuse_an_earlier_pretraining(offline_steps, monkeypatch):
+def test_an_edit_to_o2o_does_not_reuse_an_earlier_pretraining(offline_steps, monkeypatch):
     package = Path("package")
     package.mkdir()
     monkeypatch.setattr(starting_point.o2o, "__file__", str(package / "__init__.py"))

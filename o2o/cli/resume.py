@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,10 +41,16 @@ def resume(
 
 def _where_it_started(path: Path, stored_name: str) -> tuple[Path, str]:
     """The folder that its relative paths and its own modules are in, and the run's name from there."""
-    parts, whole = Path(stored_name).parts, path.resolve()
-    if not Path(stored_name).is_absolute() and parts and whole.parts[-len(parts) :] == parts:
-        return whole.parents[len(parts) - 1], stored_name
-    return Path.cwd(), str(path)
+    whole, here = path.resolve(), Path.cwd()
+    spellings = [path, whole]
+    if path.is_relative_to(here):  # the shell remembers the links that led here
+        spellings.append(Path(os.environ.get("PWD", here)) / path.relative_to(here))
+    above = [folder for each in spellings for folder in Path(os.path.normpath(each)).parents]
+    homes = [each.resolve() for each in (here, *above) if (each / stored_name).resolve() == whole]
+    if Path(stored_name).is_absolute() or not homes:
+        return here, str(path)
+    # Where `runs` is a link, the folder that holds the link comes before the one that it leads into.
+    return min(homes, key=lambda home: home / stored_name == whole), stored_name
 
 
 def main(arguments: list[str]) -> None:

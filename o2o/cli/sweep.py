@@ -23,7 +23,7 @@ from o2o.settings.source import Reading, new_hydra
 LONGEST_NAME = 120
 # A run may be resumed with other values for these, so they name a folder only when they are swept.
 RESUMABLE = re.compile(
-    r"(run_dir|workers|report|tensorboard|online\.steps|checkpoint\.\w+|wandb\.\w+)=[^,(]*"
+    r"(run_dir|ignore_edits|workers|report|tensorboard|online\.steps|checkpoint\.\w+|wandb\.\w+)=[^,(]*"
 )
 
 

@@ -1,10 +1,11 @@
 """Arrays and an environment factory that a Python caller lends for the length of one call."""
 
 import contextlib
+import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -19,7 +20,24 @@ Arrays = Mapping[str, Any] | Sequence[Mapping[str, Any]]  # columns, or the colu
 Factory = Callable[..., gym.Env]
 
 IN_MEMORY = "in-memory"  # what task.dataset then says
+ADDED_BY_MAKE = (gym.wrappers.PassiveEnvChecker, gym.wrappers.OrderEnforcing, gym.wrappers.TimeLimit)
 _lent_table: ContextVar[Table] = ContextVar("lent_table")
+
+
+class LentFactory(NamedTuple):
+    """With what it built, which the registry no longer shows."""
+
+    function: Factory
+    id: str | None
+    layers: list[type]  # the environment, then its wrappers
+    arguments: dict[str, Any]  # a wrapper's as `Wrapper.name`
+
+
+_lent_factory: ContextVar[LentFactory] = ContextVar("lent_factory")
+
+
+def lent_factory() -> LentFactory:
+    return _lent_factory.get()
 
 
 def lent_table() -> Table:
@@ -37,7 +55,8 @@ def lending(data: Arrays | None, env: Factory | None) -> Iterator[list[str]]:
             stack.callback(_lent_table.reset, _lent_table.set(_as_table(data)))
             overrides.append(f"task.dataset={IN_MEMORY}")
         if env is not None:
-            env_id = _register(env)
+            env_id, factory = _register(env)
+            stack.callback(_lent_factory.reset, _lent_factory.set(factory))
             stack.callback(gym.registry.pop, env_id)  # or it would stand in for another run's factory
             overrides.append(f"task.env_id={env_id}")
         yield overrides
@@ -71,7 +90,7 @@ def _as_column(value: Any) -> Any:
     return _as_table(value) if isinstance(value, Mapping) else np.asarray(value)
 
 
-def _register(factory: Factory) -> str:
+def _register(factory: Factory) -> tuple[str, LentFactory]:
     if not callable(factory):
         raise O2OError(
             f"env must be a function that makes an environment, as in env=lambda: gym.make(...); got "
@@ -86,10 +105,25 @@ def _register(factory: Factory) -> str:
         raise O2OError(f"env must return a gymnasium.Env, and returned {type(built).__name__}.")
     with built:
         name = built.unwrapped.spec.name if built.unwrapped.spec else type(built.unwrapped).__name__
-        limit = _time_limit(built)
+        limit, lent = _time_limit(built), _as_built(factory, built)
     env_id = f"{FACTORY_NAMESPACE}/{re.sub(r'[^A-Za-z0-9_]', '_', name)}"
     gym.register(env_id, entry_point=lambda **kwargs: factory(**kwargs), max_episode_steps=limit)
-    return env_id
+    return env_id, lent
+
+
+def _as_built(factory: Factory, env: gym.Env) -> LentFactory:
+    """An argument is read from the spec, and from the attribute of its name, which may be set later."""
+    spec, layers = env.unwrapped.spec, [env]
+    while isinstance(layers[0], gym.Wrapper):
+        layers.insert(0, layers[0].env)
+    layers = [layer for layer in layers if type(layer) not in ADDED_BY_MAKE]
+    arguments = dict(spec.kwargs) if spec else {}
+    for layer in layers:
+        prefix = f"{type(layer).__name__}." * (layer is not layers[0])
+        named = inspect.signature(type(layer).__init__).parameters
+        held = {k: v for k, v in vars(layer).items() if k in named and isinstance(v, int | float | str)}
+        arguments |= {prefix + k: v for k, v in (vars(layer).get("_saved_kwargs", {}) | held).items()}
+    return LentFactory(factory, spec.id if spec else None, list(map(type, layers)), arguments)
 
 
 def _time_limit(env: gym.Env) -> int | None:

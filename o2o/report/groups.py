@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from o2o.report.runs import Run
 from o2o.report.settings import PROTOCOL, UNSET, Settings, differing, task_and_method
+from o2o.report.versions import by_agent, by_environment
 from o2o.schema import SUCCESS_SCORES
 
 Item = TypeVar("Item")
@@ -116,8 +117,14 @@ def group_runs(runs: Sequence[Run], warnings: list[str]) -> list[Task]:
     runs = [_with_score(run, runs) for run in runs]
     finished = [run for run in runs if run.result]
     runs = finished + [_completed(run, finished) for run in runs if not run.result]
-    by_task = partition(runs, lambda run: (frozenset(run.task.items()), run.fingerprint or run.dataset))
-    return sorted((_task(alike, warnings) for alike in by_task), key=_task_order)
+    runs = [run for alike in partition(runs, _task_key) for run in by_environment(alike)]
+    by_row = partition(runs, lambda run: (_task_key(run), frozenset(run.method.items())))
+    runs = [run for seeds in by_row for run in by_agent(seeds, runs)]
+    return sorted((_task(alike, warnings) for alike in partition(runs, _task_key)), key=_task_order)
+
+
+def _task_key(run: Run) -> Hashable:
+    return frozenset(run.task.items()), run.fingerprint or run.dataset
 
 
 def _with_score(run: Run, runs: Sequence[Run]) -> Run:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from o2o.nested import flatten, is_under
 from o2o.report.groups import Group, Task, joined, natural_order, partition
 from o2o.report.protocols import choice, departures, set_protocols
-from o2o.report.settings import PHASES, PROTOCOL, Settings, describe, differing
+from o2o.report.settings import CODE, PHASES, PROTOCOL, Settings, describe, differing
 from o2o.runs.origin import BORROWED_FROM
 from o2o.settings.files import base_values
 
@@ -21,6 +21,7 @@ def name_groups(tasks: Sequence[Task]) -> Iterator[str]:
         group.named = {k: v for k, v in group.overrides.items() if k not in PROTOCOL and k not in shared}
         if "0" in (group.overrides.get("offline.steps"), group.defaults.get("offline.steps")):
             group.named["offline.steps"] = group.overrides["offline.steps"]  # it changes whether it pretrains
+    _add_to_names(list(task_of), [CODE])
     for family in partition(task_of, lambda group: (group.algorithm, group.fine_tunes)):
         varied = list({key: None for alike in partition(family, task_of.get) for key in _varied(alike)})
         for group in family:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from o2o.report.groups import Group, Task
+from o2o.report.groups import Group, Task, natural_order, partition
 from o2o.report.settings import PROTOCOL, Settings
 
 
@@ -15,8 +15,19 @@ def set_protocols(tasks: Sequence[Task]) -> None:
             groups = [group for group in groups if key in group.protocol]
             groups = [g for g in groups if "preset.name" not in departures(g, task)] or groups
             groups = [group for group in groups if choice(group, key) in everywhere] or groups
-            if values := [g.protocol[key] for g in sorted(groups, key=lambda g: key in g.overrides)]:
-                task.protocol[key] = max(values, key=values.count)
+            if groups:
+                task.protocol[key] = _commonest(groups, key)
+
+
+def _commonest(groups: Sequence[Group], key: str) -> str:
+    """By groups, then by runs. At a tie the default wins, and then the least, since runs get extended."""
+
+    def rank(alike: Sequence[Group]) -> tuple[object, ...]:
+        runs = sum(len(group.runs + group.unfinished) for group in alike)
+        is_override = all(key in group.overrides for group in alike)
+        return -len(alike), -runs, is_override, natural_order(alike[0].protocol[key])
+
+    return min(partition(groups, lambda group: group.protocol[key]), key=rank)[0].protocol[key]
 
 
 def choice(group: Group, key: str) -> str | None:

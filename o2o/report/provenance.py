@@ -7,7 +7,8 @@ from typing import Any
 from o2o.report.groups import Task, partition
 from o2o.report.rows import MEASURES
 from o2o.report.runs import RECORDED_SOURCE
-from o2o.report.settings import PROTOCOL, as_typed, describe, differing, short_name
+from o2o.report.settings import CODE, PROTOCOL, as_typed, describe, differing, short_name
+from o2o.report.versions import code_notes
 
 SIMULATORS = ("mujoco", "gymnasium", "gymnasium-robotics")
 
@@ -38,6 +39,25 @@ def borrowed_pretrainings(tasks: Sequence[Task]) -> Iterator[str]:
         yield f"Pretraining was taken from other runs (init_from) for {names}."
     if paths := sorted({group.value("init_from") for group in borrowers} - {RECORDED_SOURCE}):
         yield f"Older runs started from {', '.join(paths)}. Nothing more was recorded of those."
+
+
+def own_code(tasks: Sequence[Task]) -> Iterator[str]:
+    groups = [(group, task) for task in tasks for group in task.groups]
+    if any(CODE in group.settings or f"task.env.{CODE}" in task.settings for group, task in groups):
+        yield f"{CODE}= tells apart runs that were made by different versions of your own code."
+    for group, task in groups:
+        yield from code_notes(group.runs, f"{group.label} on {task.label}")
+
+
+def unpublished(tasks: Sequence[Task]) -> Iterator[str]:
+    places = dict.fromkeys(
+        f"{group.label} on {task.label}"
+        for task in tasks
+        for group in task.groups
+        if any(run.published is False for run in group.runs + group.unfinished)
+    )
+    if places:
+        yield f"No paper ran these, though they have preset=paper: {'; '.join(places)}."
 
 
 def gaits(tasks: Sequence[Task]) -> Iterator[str]:
@@ -99,6 +119,7 @@ def run_records(tasks: Sequence[Task]) -> list[dict[str, Any]]:
             "folder": str(run.path),
             "overrides": as_typed(group.overrides),
             "init_from": run.init_from,
+            **{f"code.{part}": each.digest for part, each in run.origin.code.items() if each.sources},
             **{f"derived.{name}": value for name, value in run.derived.items()},
         }
         for task in tasks

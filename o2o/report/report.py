@@ -18,7 +18,9 @@ from o2o.report.provenance import (
     derived_values,
     gaits,
     mixed_versions,
+    own_code,
     run_records,
+    unpublished,
 )
 from o2o.report.rows import Row
 from o2o.report.runs import find_runs
@@ -103,6 +105,7 @@ def make_report(
     curves = [curves] if isinstance(curves, str) else curves
     _check_logged(curves, tasks)
     notes += [*borrowed_pretrainings(tasks), *derived_values(tasks), *gaits(tasks)]
+    notes += [*own_code(tasks), *unpublished(tasks)]
     warnings += [*data_problems(tasks), *mixed_versions(tasks)]
     # These bear on the numbers, so they go wherever a table goes.
     tables = {table.name: table for table in make_tables(tasks, list(dict.fromkeys(notes + warnings)))}

@@ -43,6 +43,7 @@ class Run:
     status: str = "damaged"  # finished, or one of WITHOUT_RESULT
     metrics: list[dict[str, Any]] = field(default_factory=list)
     score_is: str | None = None  # until something tells
+    published: bool | None = None  # whether a paper ran these settings
     # The rest is known once the run has finished.
     result: Result | None = None
     fingerprint: str | None = None
@@ -109,7 +110,8 @@ def _identify(folder: RunFolder) -> Run:
     config, origin = folder.settings(), folder.origin()
     task, method = _comparable(config, origin.pretraining)
     seed, init_from, dataset = int(config["seed"]), config["init_from"], str(config["task"]["dataset"])
-    return Run(folder.path, seed, init_from, task, method, origin, dataset, score_is=config["task"]["score"])
+    known = {"score_is": config["task"]["score"], "published": config["preset"].get("published")}
+    return Run(folder.path, seed, init_from, task, method, origin, dataset, **known)
 
 
 def _read(run: Run, folder: RunFolder) -> None:

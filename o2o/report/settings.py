@@ -9,6 +9,7 @@ from o2o.nested import is_under
 Settings = dict[str, str]
 
 UNSET = "null"
+CODE = "code"  # no setting: the version of the user's own code, where a report has several
 # What a fair comparison holds equal between algorithms.
 PROTOCOL = ("preset.name", "offline.steps", "online.steps", "eval.every", "eval.episodes")
 BUDGET = PROTOCOL[:3]

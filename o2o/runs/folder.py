@@ -3,9 +3,9 @@
 import itertools
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ import yaml
 from o2o.errors import O2OError
 from o2o.files import atomic_write, remove_partial, write_text
 from o2o.nested import Nested, first_difference, flatten, is_under
+from o2o.runs.code import Code, Version
 from o2o.runs.metrics import Line, read_metrics
 from o2o.runs.origin import Origin, Pretraining
 from o2o.settings.departures import without_copies
@@ -26,6 +27,7 @@ from o2o.settings.migrations import SETTINGS
 FREE_SETTINGS = (
     *("run_dir", "workers", "checkpoint", "wandb", "tensorboard", "report", "task.dataset", "task.accept"),
     *("device", "threads", "cuda_graph", "compile", "log.every", "eval.every"),
+    *("ignore_edits", "preset.published"),
 )
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -33,6 +35,18 @@ LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 class _WithoutAnchors(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
+
+
+def _read_summary(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise O2OError(f"{path} is damaged; delete it and resume the run to write it anew.") from error
+
+
+def _binding(settings: Nested, is_read: Callable[[str], bool], free: Collection[str]) -> dict[str, Any]:
+    values = flatten(without_copies(settings))
+    return {key: value for key, value in values.items() if is_read(key) and not is_under(key, free)}
 
 
 class RunFolder:
@@ -70,18 +84,28 @@ class RunFolder:
         pretraining = Pretraining(**facts) if facts else None
         if "overrides" not in stored:
             return Origin.of(settings, pretraining)
-        return Origin(**stored | {"pretraining": pretraining})
+        code = {part: Version(**version) for part, version in stored["code"].items()}
+        return Origin(**stored | {"pretraining": pretraining, "code": code})
+
+    def has_finished(self) -> bool:
+        return self._summary.is_file()
 
     def summary(self) -> dict[str, Any] | None:
         """None until the run has finished."""
-        if not self._summary.is_file():
+        return _read_summary(self._summary) if self.has_finished() else None
+
+    def summary_before_extension(self, settings: Nested) -> dict[str, Any] | None:
+        """Of a run that had finished within the steps of `settings`, and has been taken past them since."""
+        if not self.exists():
             return None
-        try:
-            return json.loads(self._summary.read_bytes())
-        except ValueError as error:
-            raise O2OError(
-                f"{self._summary} is damaged; delete it and resume the run to write it anew."
-            ) from error
+        stored = self.settings()
+        for phase, prefix in (("offline", "summary-offline-"), ("online", "summary-")):
+            if (wanted := settings[phase]["steps"]) < stored[phase]["steps"]:
+                if (exact := self.path / f"{prefix}{wanted}.json").is_file():
+                    return _read_summary(exact)
+                ends = (path.stem.removeprefix(prefix) for path in self.path.glob(f"{prefix}*.json"))
+                return self.summary() if any(end.isdigit() and int(end) < wanted for end in ends) else None
+        return None
 
     def metrics(self) -> list[Line]:
         return read_metrics(self._metrics, finished=self._summary.exists())
@@ -100,20 +124,20 @@ class RunFolder:
                 if path.exists():
                     raise O2OError(f"{path} exists without a config.yaml beside it. Choose another run_dir.")
             return
-        stored, wanted = (
-            {
-                k: v
-                for k, v in flatten(without_copies(each)).items()
-                if is_read(k) and not is_under(k, FREE_SETTINGS)
-            }
-            for each in (self.settings(), settings)
-        )
-        if not self._summary.exists() or wanted["online.steps"] > stored["online.steps"]:
+        is_past = self.summary_before_extension(settings) is not None
+        free = (*FREE_SETTINGS, "offline.steps", "online.steps") if is_past else FREE_SETTINGS
+        stored, wanted = (_binding(each, is_read, free) for each in (self.settings(), settings))
+        if not is_past and (not self.has_finished() or wanted["online.steps"] > stored["online.steps"]):
             stored["online.steps"] = wanted["online.steps"]
-        if 0 < stored["offline.steps"] < wanted["offline.steps"]:
+        if not is_past and 0 < stored["offline.steps"] < wanted["offline.steps"]:
             stored["offline.steps"] = wanted["offline.steps"]  # the checkpoints say whether it may
         if difference := first_difference(stored, wanted):
             raise O2OError(f"{self.path} holds a run with {difference}. Match it, or choose another run_dir.")
+
+    def is_seed_of(self, settings: Nested, is_read: Callable[[str], bool]) -> bool:
+        """Whether a report would average it with a run of `settings`, once both have come equally far."""
+        free = {*FREE_SETTINGS, "seed", "init_from", "online.steps"} - {"task.dataset"}
+        return not first_difference(*(_binding(each, is_read, free) for each in (self.settings(), settings)))
 
     @contextmanager
     def locked(self, wait: bool = False) -> Iterator[None]:
@@ -141,9 +165,19 @@ class RunFolder:
             self._summary.replace(self.path / f"summary-{name}.json")
         if (self.path / "policy.json").exists():
             print("The exported policy stays as it is. Export it again when the run has finished.")
+        self._write_config(settings, origin)
+        write_text(self._metrics, "".join(json.dumps(line) + "\n" for line in metrics))
+
+    def _write_config(self, settings: Nested, origin: Origin) -> None:
         stored = SETTINGS.stamped(settings | {"origin": asdict(origin)})
         write_text(self._config, yaml.dump(stored, Dumper=_WithoutAnchors, sort_keys=False))
-        write_text(self._metrics, "".join(json.dumps(line) + "\n" for line in metrics))
+
+    def note_ignored_edits(self, code: Code) -> None:
+        """For a finished run, which keeps the versions that made it."""
+        origin = self.origin()
+        joined = {part: then.joined(code.get(part, then)) for part, then in origin.code.items()}
+        if joined != origin.code:
+            self._write_config(self.settings(), replace(origin, code=joined))
 
     def _keep_lines_past(self, count: int) -> None:
         written = self._metrics.read_bytes() if self._metrics.exists() else b""

@@ -1,15 +1,16 @@
-"""What a run is, worked out once when it starts: what was changed, and whose pretraining it has."""
+"""What a run is, worked out once when it starts: what was changed, its pretraining, and its code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from o2o.nested import Nested, beyond, flatten, is_under
+from o2o.runs.code import Code
 from o2o.settings.compose import Composed
 from o2o.settings.departures import defaults_for, departures, without_copies
 
 # Where and how a run was computed, as opposed to what it computed.
 INCIDENTAL = (
-    *("seed", "run_dir", "init_from", "report", "task.accept"),
+    *("seed", "run_dir", "init_from", "report", "task.accept", "ignore_edits", "preset.published"),
     *("workers", "checkpoint", "wandb", "tensorboard", "log", "device", "threads", "cuda_graph", "compile"),
 )
 OFFLINE_CLASS = "algo.offline._target_"
@@ -29,6 +30,7 @@ class Origin:
     pretraining: Pretraining | None  # the run's own, or the one that `init_from` brought
     overrides: dict[str, Any]  # by dotted key, however they were given
     defaults: dict[str, Any]  # the values that those replaced
+    code: Code = field(default_factory=dict)
 
     @classmethod
     def of(cls, settings: Nested, pretraining: Pretraining | None, composed: Composed | None = None) -> Self:

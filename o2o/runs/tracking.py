@@ -2,9 +2,10 @@
 
 import os
 import re
+import shutil
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -70,8 +71,20 @@ class Tracker:
             config=_without_paths(config),
             settings=wandb.Settings(**NOTHING_OF_THE_MACHINE),
         )
+        self._earlier = [
+            folder
+            for folder in (run_dir / "wandb").glob(f"offline-run-*-{self._run.id}*")
+            if not Path(self._run.dir).resolve().is_relative_to(folder.resolve())
+        ]
         for phase in ("offline", "online"):
             self._run.define_metric(f"{phase}/*", step_metric=f"{phase}/step")
+
+    def catch_up(self, lines: Sequence[dict[str, Any]], sent: int) -> None:
+        """Only a server goes on with a run. Any other start gets the whole history, and replaces the last."""
+        for line in lines[sent if self._run is not None and self._run.resumed else 0 :]:
+            self.log(line)
+        for folder in self._earlier if self._run is not None else ():
+            shutil.rmtree(folder, ignore_errors=True)
 
     def log(self, line: dict[str, Any]) -> None:
         if self._run is not None:

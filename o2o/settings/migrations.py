@@ -45,4 +45,9 @@ def _4_to_5(settings: Stored) -> None:
         task.pop("change", None)
 
 
-SETTINGS = Format(_1_to_2, _2_to_3, _3_to_4, _4_to_5)
+def _5_to_6(settings: Stored) -> None:
+    """Version 5 recorded no code."""
+    settings["origin"]["code"] = {}
+
+
+SETTINGS = Format(_1_to_2, _2_to_3, _3_to_4, _4_to_5, _5_to_6)

@@ -9,6 +9,7 @@ import torch
 
 from o2o.errors import O2OError
 from o2o.nested import Nested, first_difference, is_under
+from o2o.runs.code import Code
 from o2o.runs.origin import Pretraining
 from o2o.schema import RunSettings
 from o2o.settings.agents import AgentSpec
@@ -16,6 +17,7 @@ from o2o.settings.compose import Composed
 from o2o.settings.reach import check_reach
 from o2o.settings.run import run_settings
 from o2o.training.footprint import check_run_fits, out_of_memory_in_one_line
+from o2o.training.loaded_code import agent_version
 
 
 def _without_pretraining(composed: Composed, settings: RunSettings, online: AgentSpec) -> RunSettings:
@@ -49,6 +51,7 @@ class Experiment:
     offline: AgentSpec
     online: AgentSpec
     architecture: dict[str, Any]
+    agents: Code  # by phase, read as soon as they are imported
     sweep: Path | None = None  # the folder of the sweep that this run is a job of
     cores: int | None = None  # this job's share of the machine, where it has neighbours
 
@@ -64,14 +67,25 @@ class Experiment:
         on_cpu = settings.device == "cpu" or (settings.device == "auto" and not torch.cuda.is_available())
         check_run_fits([offline, online], on_cpu=on_cpu)
         with out_of_memory_in_one_line():
-            before, after = offline.toy().architecture(), online.toy().architecture()
+            toys = [offline.toy(), online.toy()]
+        before, after = (toy.architecture() for toy in toys)
+        agents = {
+            spec.phase: agent_version(spec, toy) for spec, toy in zip((offline, online), toys, strict=True)
+        }
         if difference := first_difference({"algo": before}, {"algo": after}):
             raise O2OError(f"Both phases need the same networks, but the offline one has {difference}.")
         if after.get("chunk"):
             settings = _without_n_step(composed, settings)
         if settings.init_from is not None:  # config.yaml says what this run does
             settings = replace(settings, offline=replace(settings.offline, steps=0))
-        return cls(composed=composed, settings=settings, offline=offline, online=online, architecture=after)
+        return cls(
+            composed=composed,
+            settings=settings,
+            offline=offline,
+            online=online,
+            architecture=after,
+            agents=agents,
+        )
 
     def placed(self, run_dir: str, sweep: Path | None = None, cores: int | None = None) -> Self:
         return replace(self, settings=replace(self.settings, run_dir=run_dir), sweep=sweep, cores=cores)
@@ -88,6 +102,21 @@ class Experiment:
     @property
     def init_from(self) -> Path | None:
         return None if self.settings.init_from is None else Path(self.settings.init_from).expanduser()
+
+    @property
+    def goes_on_from_config(self) -> bool:
+        return any(file.is_stored for file in self.composed.files.values())
+
+    @property
+    def ignores_edits(self) -> bool:
+        """What a stored run says was meant for the edits of its day."""
+        is_stale = self.goes_on_from_config and "ignore_edits" not in self.composed.asked_for()
+        return self.settings.ignore_edits and not is_stale
+
+    @property
+    def is_published(self) -> bool | None:
+        """Whether a paper ran this algorithm on this task, with preset=paper."""
+        return self.plain_settings()["preset"].get("published")
 
     @property
     def workers(self) -> int | None:

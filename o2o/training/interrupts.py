@@ -85,19 +85,28 @@ def stopping_with_the_reader() -> Iterator[None]:
 
 class StopRequest:
     def __init__(self) -> None:
-        self.signal_number: int | None = None
-        self._previous: dict[int, Callable[[int, FrameType | None], Any] | int | None] = {}
+        self._pending: list[int] = []  # Slurm follows the signal that asks for a requeue with SIGTERM
+        self._previous: dict[int, Any] = {}
 
     def _note(self, number: int, _: FrameType | None) -> None:
-        self.signal_number = number
+        if number not in self._pending:
+            self._pending.append(number)
+
+    def _is_schedulers(self, number: int) -> bool:
+        return str(getattr(self._previous.get(number), "__module__", "")).startswith("submitit")
+
+    @property
+    def signal_number(self) -> int | None:
+        """The first that came, unless it is the scheduler's and another is the user's."""
+        return min(self._pending, key=self._is_schedulers, default=None)
 
     def leave_to_scheduler(self) -> bool:
         """Under submitit, whose handler requeues the job and exits, or returns to say that it goes on."""
-        handler = self._previous.get(self.signal_number or 0)
-        if not callable(handler) or not str(getattr(handler, "__module__", "")).startswith("submitit"):
+        if not all(map(self._is_schedulers, self._pending)):
             return False
-        number, self.signal_number = self.signal_number, None
-        handler(number or 0, None)
+        for number in self._pending[:]:  # one that comes meanwhile waits for the next checkpoint
+            self._pending.remove(number)
+            self._previous[number](number, None)
         return True
 
     def __enter__(self) -> Self:
@@ -108,5 +117,5 @@ class StopRequest:
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         for number, handler in self._previous.items():
             signal.signal(number, handler)
-        if self.signal_number is not None and error_type is not Interrupted:
-            signal.raise_signal(self.signal_number)  # too late for this run, but not for the rest of a sweep
+        for number in self._pending if error_type is not Interrupted else ():
+            signal.raise_signal(number)  # too late for this run, but not for the rest of a sweep

@@ -1,7 +1,7 @@
 """Feeds an agent from the replay buffer, and sums its metrics on the device until they are read."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import torch
@@ -10,13 +10,22 @@ from o2o.agents.base import Agent
 from o2o.replay import Batch, Replay
 from o2o.schema import ReplaySettings
 from o2o.training.capture import capture
+from o2o.training.unsaved_state import NumberWatch
 
 
 class Learner:
     def __init__(
-        self, *, agent: Agent, replay: Replay, drawing: ReplaySettings, seed: int, cuda_graph: bool = False
+        self,
+        *,
+        agent: Agent,
+        replay: Replay,
+        drawing: ReplaySettings,
+        seed: int,
+        cuda_graph: bool = False,
+        scratch: Collection[str] = (),
     ) -> None:
         self.agent, self.replay, self.drawing = agent, replay, drawing
+        self._watch = NumberWatch(agent, scratch)
         self._generator = torch.Generator(replay.device).manual_seed(seed)
         shape = (agent.critic_updates, agent.batch_size)
         self._indices = torch.zeros(shape, dtype=torch.long, device=replay.device)
@@ -89,6 +98,7 @@ class Learner:
         return next((name for name, tensor in tensors.items() if not tensor.isfinite().all()), None)
 
     def state(self) -> dict[str, Any]:
+        self._watch.check()
         return {
             "agent_generator": self.agent.generator.get_state(),
             "replay_generator": self._generator.get_state(),

@@ -16,16 +16,19 @@ from o2o.schema import TaskSettings
 from o2o.tasks.change import check_same_kind, pays_otherwise, with_change
 from o2o.tasks.instances import why_not_side_by_side
 from o2o.training.devices import unusable_gpu
+from o2o.training.edits import code_in_use, code_to_record
 from o2o.training.experiment import Experiment
 from o2o.training.footprint import check_run_fits, out_of_memory_in_one_line
+from o2o.training.loaded_code import environment_version
 from o2o.training.starting_point import (
+    as_begun,
     check_may_pretrain_longer,
     check_same_data,
     check_same_problem,
+    has_trained_on,
     on_its_own_device,
     read_init_from,
     resume_point,
-    scored_as_begun,
 )
 from o2o.training.summary import describe_dataset, describe_plan, describe_result
 from o2o.training.trainer import Trainer
@@ -38,17 +41,18 @@ def run(experiment: Experiment) -> dict[str, Any]:
     experiment = on_its_own_device(experiment.accepting(folder.accepted()))
     if experiment.settings.device != "cpu" and (cause := unusable_gpu()):
         raise O2OError(cause)  # on the CPU, a run at the published size would last a week
-    settings, plain = experiment.settings, experiment.plain_settings()
+    settings = experiment.settings
     with _torch_set_up(experiment):
         _check_folder(experiment, folder)
         _check_fits(experiment)
         borrowed = read_init_from(experiment)
         print(describe_plan(experiment), flush=True)
         dataset = load_dataset(settings.task, experiment.workers)
-        dataset.findings.raise_if_refused(dataset.name)
+        if dataset.findings.refused and not has_trained_on(folder, dataset):  # else the check is the newer
+            dataset.findings.raise_if_refused(dataset.name)
         dataset = _with_change(settings.task, dataset)
         print(describe_dataset(dataset), flush=True)
-        if borrowed is not None:
+        if borrowed is not None and borrowed.is_new:
             check_same_problem(
                 borrowed.checkpoint, dataset, f"init_from={experiment.init_from}", may_change=True
             )
@@ -60,21 +64,36 @@ def run(experiment: Experiment) -> dict[str, Any]:
         if cause := why_not_side_by_side(dataset.task, settings.online.envs):
             raise O2OError(f"{dataset.task.env.id} needs online.envs=1: {cause}.")
         _check_fits(experiment, dataset)
+        environment = environment_version(dataset.task.env, settings.task.env_id)
 
         with folder.locked(wait=bool(experiment.composed.set_aside)):  # several jobs may come to this run
             _check_folder(experiment, folder)  # another process may have come first
-            summary = folder.summary()
-            if summary and all(
-                folder.settings()[p]["steps"] == plain[p]["steps"] for p in ("offline", "online")
-            ):
-                check_same_data(summary["dataset"]["fingerprint"], dataset, str(folder.path))
-                if settings.tensorboard:
-                    Events(folder.path, folder.metrics()).close()
-                print("This run has already finished. Raise online.steps to extend it.")
+            code = code_to_record(experiment, environment, borrowed)
+            if code_in_use(folder).get("environment", environment).digest != environment.digest:
+                dataset.findings.raise_if_refused(dataset.name)  # an ignored edit may be what fails them
+            if summary := _finished(experiment, dataset, folder):
+                folder.note_ignored_edits(code)
             else:
                 saved = resume_point(experiment, dataset, folder)
-                summary = Trainer(experiment, scored_as_begun(dataset, saved)).train(saved, borrowed)
+                summary = Trainer(experiment, as_begun(dataset, saved)).train(saved, borrowed, code)
     print(describe_result(summary), flush=True)
+    return summary
+
+
+def _finished(experiment: Experiment, dataset: Dataset, folder: RunFolder) -> dict[str, Any] | None:
+    """The summary, if the folder's run has nothing left to do for these settings."""
+    plain = experiment.plain_settings()
+    earlier = folder.summary_before_extension(plain)
+    summary = earlier or folder.summary()
+    if not summary:
+        return None
+    if not earlier and any(folder.settings()[p]["steps"] != plain[p]["steps"] for p in ("offline", "online")):
+        return None
+    check_same_data(summary["dataset"]["fingerprint"], dataset, str(folder.path))
+    if experiment.settings.tensorboard:
+        Events(folder.path, folder.metrics()).close()
+    remark = ", and has been extended since." if earlier else ". Raise online.steps to extend it."
+    print(f"This run has already finished{remark}")
     return summary
 
 

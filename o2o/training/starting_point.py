@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import inspect
 import json
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from o2o.errors import O2OError
 from o2o.nested import first_difference, flatten
 from o2o.nets.kernels import processor
 from o2o.runs.checkpoints import Checkpoint, Checkpoints
+from o2o.runs.code import Code, Version
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import Pretraining
 from o2o.settings.departures import defaults_for
@@ -28,6 +28,8 @@ from o2o.training.summary import library_versions
 class Borrowed(NamedTuple):
     checkpoint: Checkpoint
     pretraining: Pretraining
+    version: Version | None  # of the agent that pretrained
+    is_new: bool  # to this run, which has no checkpoint yet
 
 
 def read_init_from(experiment: Experiment) -> Borrowed | None:
@@ -44,25 +46,25 @@ def read_init_from(experiment: Experiment) -> Borrowed | None:
         raise O2OError(f"init_from={experiment.init_from} was pretrained with {difference}.")
     if any(Checkpoints(experiment.run_dir).folder.glob("online-*.pt")):
         holder = experiment.run_dir  # it goes on from its own weights, whatever the source now holds
-    pretraining = Pretraining(**source.pretraining or {})
+    pretraining, version = Pretraining(**source.pretraining or {}), None
     with contextlib.suppress(O2OError):  # a checkpoint is enough to start from
-        pretraining = RunFolder(holder).origin().pretraining or pretraining
-    return Borrowed(dataclasses.replace(source, metrics=[], seconds={}), pretraining)
+        origin = RunFolder(holder).origin()
+        pretraining, version = origin.pretraining or pretraining, origin.code.get("offline")
+    source = dataclasses.replace(source, metrics=[], seconds={})
+    return Borrowed(source, pretraining, version, is_new=holder != experiment.run_dir)
 
 
-def pretraining_key(experiment: Experiment, dataset: Dataset) -> str:
+def pretraining_key(experiment: Experiment, dataset: Dataset, code: Code) -> str:
     """A digest of all that the offline phase's weights and metrics depend on."""
     settings = experiment.settings
-    # A version number misses a researcher's edits, to this package or to an agent of their own.
-    classes = {each for part in experiment.offline.toy().modules() for each in type(part).__mro__}
-    files = {Path(file) for each in classes if (file := getattr(inspect.getmodule(each), "__file__", None))}
-    files |= set(Path(o2o.__file__).parent.rglob("*.py"))
+    files = Path(o2o.__file__).parent.rglob("*.py")  # a version number misses edits to this package
     inputs: list[Any] = [
         [experiment.own_pretraining(), settings.eval, settings.log, settings.compile, settings.cuda_graph],
         dataset.task.to_plain(),
         dataset.transitions.fingerprint,
         [describe_hardware(experiment.device), processor() if experiment.device.type == "cpu" else None],
         library_versions(),
+        [code["offline"].digest, code["environment"].digest],
         [xxhash.xxh3_64_hexdigest(path.read_bytes()) for path in sorted(files)],
     ]
     return xxhash.xxh3_128_hexdigest(json.dumps(inputs, sort_keys=True, default=vars).encode())
@@ -79,11 +81,20 @@ def rescored(checkpoint: Checkpoint, dataset: Dataset) -> Checkpoint:
     return dataclasses.replace(checkpoint, task=task.to_plain())
 
 
-def scored_as_begun(dataset: Dataset, saved: Checkpoint | None) -> Dataset:
-    """A run keeps its measure, even where a later release takes another for the task's own."""
+def as_begun(dataset: Dataset, saved: Checkpoint | None) -> Dataset:
+    """A run keeps its measure and its rewards' unit, even where a later release would derive others."""
     if saved is None:
         return dataset
-    return dataclasses.replace(dataset, task=dataset.task.scored_like(Task.from_plain(saved.task)))
+    then = Task.from_plain(saved.task)
+    task = dataclasses.replace(dataset.task.scored_like(then), reward=then.reward)
+    return dataclasses.replace(dataset, task=task)
+
+
+def has_trained_on(folder: RunFolder, dataset: Dataset) -> bool:
+    if summary := folder.summary():
+        return summary["dataset"]["fingerprint"] == dataset.transitions.fingerprint
+    saved = Checkpoints(folder.path).newest()
+    return saved is not None and saved.dataset_fingerprint == dataset.transitions.fingerprint
 
 
 def check_same_problem(
@@ -128,6 +139,8 @@ def check_may_pretrain_longer(experiment: Experiment, folder: RunFolder) -> None
     wanted = experiment.settings.offline.steps
     if not folder.exists() or (steps := folder.settings()["offline"]["steps"]) == wanted:
         return
+    if folder.summary_before_extension(experiment.plain_settings()):
+        return
     lines = folder.metrics() if (folder.path / "metrics.jsonl").exists() else []
     if Checkpoints(folder.path).has_fine_tuned() or any(x["phase"] == "online" and x["step"] for x in lines):
         raise O2OError(
@@ -154,7 +167,7 @@ def resume_point(experiment: Experiment, dataset: Dataset, folder: RunFolder) ->
     if at_hand_over and saved.pretraining and saved.pretraining["steps"] < experiment.settings.offline.steps:
         saved = Checkpoints(folder.path).pretrained()  # to pretrain longer
     is_own = _is_own(saved, experiment)
-    check_same_problem(saved, dataset, str(folder.path), may_change=not is_own)
+    check_same_problem(saved, as_begun(dataset, saved), str(folder.path), may_change=not is_own)
     if is_own and saved.device != experiment.device.type:
         raise O2OError(f"{folder.path} ran with device={saved.device}, and must resume on the same kind.")
     if saved.phase == "online" and saved.step > steps:

@@ -50,6 +50,8 @@ def describe_plan(experiment: Experiment) -> str:
     gait = experiment.architecture.get("gait")
     rows = {
         "run": f"{title}, seed {settings.seed}",
+        "preset": experiment.is_published is False
+        and "no paper ran this algorithm on this task with these settings",
         "device": describe_device(experiment.device),
         "gait": gait and f"cloned for {gait['steps']:,} updates; the algorithm chooses its heading",
         "offline": ", ".join(filter(None, pretraining)),
@@ -64,7 +66,11 @@ def describe_dataset(dataset: Dataset) -> str:
     counts = ", ".join(f"{count:,} {name}" for name, count in dataset.transitions.counts().items())
     counts += "" if dataset.success_rate is None else f", {dataset.success_rate:.0%} successful"
     counts += "" if dataset.mean_return is None else f", mean return {dataset.mean_return:.4g}"
-    accepted = [f"Accepted: {cause}" for cause in dataset.findings.failed.values()]
+    findings = dataset.findings
+    accepted = [
+        f"{'Accepted' if check in findings.accepted else 'Found since the run began'}: {cause}"
+        for check, cause in findings.failed.items()
+    ]
     return "\n        ".join([f"data    {dataset.name}: {counts}", *dataset.notes, *accepted])
 
 
@@ -95,6 +101,7 @@ def summarize(
             "problems": list(dataset.findings.failed.values()),
         },
         "pretraining": journal.pretraining,
+        "published": experiment.is_published,
         "evaluated_evenly": even,
         "metrics_lines": len(journal.metrics),
         "device": describe_device(experiment.device),

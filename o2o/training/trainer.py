@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from o2o.data.load import Dataset
 from o2o.evaluation.episodes import Evaluator
 from o2o.evaluation.maps import Mapper
 from o2o.runs.checkpoints import Checkpoint
+from o2o.runs.code import Code
 from o2o.runs.events import Events
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import Origin
@@ -34,6 +36,7 @@ from o2o.training.preparation import describe_problem, fill_replay
 from o2o.training.starting_point import Borrowed, pretraining_key, rescored
 from o2o.training.stopwatch import Stopwatch
 from o2o.training.summary import summarize
+from o2o.training.unsaved_state import try_resuming
 
 
 class Trainer:
@@ -43,25 +46,29 @@ class Trainer:
         self.problem = describe_problem(dataset, gamma)
         self.replay = fill_replay(dataset, gamma, self.settings.online, experiment.device)
         self.stopwatch = Stopwatch()
+        self._scratch: dict[str, set[str]] = {}  # by phase: the attributes that its agent may change
         keep_freed_memory()
 
-    def train(self, own: Checkpoint | None, borrowed: Borrowed | None) -> dict[str, Any]:
+    def train(self, own: Checkpoint | None, borrowed: Borrowed | None, code: Code) -> dict[str, Any]:
         """Goes on from `own`, the run's newest checkpoint."""
         experiment, settings = self.experiment, self.settings
         saved, saved_online = own, own if own and own.phase == "online" else None
         pretrains, shared = settings.pretrains and not saved_online, None
+        for spec in [experiment.offline] * pretrains + [experiment.online]:
+            if experiment.agents[spec.phase].sources:  # the tests hold o2o's own agents to this
+                takes_over = spec.phase == "online" and (settings.pretrains or borrowed is not None)
+                self._scratch[spec.phase] = try_resuming(spec, self.problem, self.replay, takes_over)
         with contextlib.ExitStack() as stack, contextlib.ExitStack() as turn:
             if pretrains and experiment.sweep is not None:
-                sharing = SharedPretraining(experiment.sweep, pretraining_key(experiment, self.dataset))
+                sharing = SharedPretraining(experiment.sweep, pretraining_key(experiment, self.dataset, code))
                 saved, shared = turn.enter_context(sharing).join(own, settings.offline.steps)
             if shared is None:
                 turn.close()  # this job has nothing to add, so no other need wait for it
 
             stop = stack.enter_context(StopRequest())
-            journal = stack.enter_context(self._open_journal(stack, saved, borrowed))
+            journal = stack.enter_context(self._open_journal(stack, saved, borrowed, code))
             journal.shared = shared
-            for line in journal.metrics[len(own.metrics) if own else 0 :]:
-                journal.tracker.log(line)
+            journal.tracker.catch_up(journal.metrics, sent=len(own.metrics) if own else 0)
             task, episodes = self.dataset.task, settings.eval.episodes
             evaluator = Evaluator(
                 task,
@@ -83,12 +90,13 @@ class Trainer:
 
             summary = summarize(experiment, self.dataset, journal, self.stopwatch.seconds)
             summary["derived"] = agent.derived_settings
+            summary["code"] = {part: each.digest for part, each in code.items() if each.sources}
             journal.folder.finish(summary)
             journal.tracker.summarize(summary)
         return summary
 
     def _open_journal(
-        self, stack: contextlib.ExitStack, saved: Checkpoint | None, borrowed: Borrowed | None
+        self, stack: contextlib.ExitStack, saved: Checkpoint | None, borrowed: Borrowed | None, code: Code
     ) -> Journal:
         experiment, plain, keep = (
             self.experiment,
@@ -99,9 +107,9 @@ class Trainer:
         folder, metrics = RunFolder(experiment.run_dir), saved.metrics if saved else []
         self.stopwatch.seconds.update(saved.seconds if saved else {})
         origin = Origin.of(plain, pretraining, experiment.composed)
-        if folder.exists() and any(file.is_stored for file in experiment.composed.files.values()):
+        if folder.exists() and experiment.goes_on_from_config:
             origin = folder.origin().continued(folder.settings(), plain, pretraining)
-        folder.begin(plain, origin, metrics)
+        folder.begin(plain, replace(origin, code=code), metrics)
         tracker = stack.enter_context(Tracker(self.settings.wandb, folder.path, plain))
         journal = Journal(
             folder=folder,
@@ -129,7 +137,12 @@ class Trainer:
         if settings.compile:
             agent.compile_losses()
         return Learner(
-            agent=agent, replay=self.replay, drawing=drawing, seed=draws, cuda_graph=settings.cuda_graph
+            agent=agent,
+            replay=self.replay,
+            drawing=drawing,
+            seed=draws,
+            cuda_graph=settings.cuda_graph,
+            scratch=self._scratch.get(spec.phase, ()),
         )
 
     def offline_learner(self) -> Learner:
