@@ -20,7 +20,8 @@ PACKAGE = {
     "lab/nets.py": "import importlib\nextra = importlib.import_module('lab' + '_extra')\n",
     "lab/deep/bonus.py": "def f():\n    return 1\nif __name__ == '__main__':\n    import lab.plots\n",
     "lab/plots.py": "",
-    "lab_extra.py": "",
+    "lab_extra.py": "SCALE = 1\ncalls = 0\nclass Net:\n    width = 2\n"
+    "def f():\n    global calls\n    calls += 1\n",
 }
 
 
@@ -81,6 +82,15 @@ def test_it_is_of_the_code_that_was_loaded_and_not_of_a_file_edited_since(instal
     install("here")
     edit()
     assert new != old and module_digests(["lab.agent"], ()) != new
+
+
+def test_a_constant_counts_as_it_is_loaded_and_a_tally_does_not(install):
+    extra = install("here").nets.extra
+    digests = [module_digests(["lab_extra"], ())["lab_extra"]]
+    for change in (extra.f, lambda: setattr(extra, "SCALE", 2), lambda: setattr(extra.Net, "width", 3)):
+        change()
+        digests.append(module_digests(["lab_extra"], ())["lab_extra"])
+    assert digests[0] == digests[1] and len(set(digests)) == 3
 
 
 CELL = """
@@ -166,3 +176,8 @@ def test_a_model_file_goes_by_its_content_and_not_its_place(tmp_path):
         Path(folder, "robot.xml").write_text(content)
         texts.append(Describer()(tmp_path / folder / "robot.xml"))
     assert texts[0] == texts[1] != texts[2]
+
+
+def test_stored_runs_need_a_modules_digest_to_stay_what_it_was(install):
+    install("here")
+    assert module_digests(["lab.deep.bonus"], ())["lab.deep.bonus"] == "93f44f0deb5474d1"

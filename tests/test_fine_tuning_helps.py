@@ -10,7 +10,7 @@ from tests.support import SMALL_NETS
 
 
 class Dial(gym.Env):
-    """Pays 1 for an action of 0.4, and nothing below −0.2."""
+    """Pays 1 for an action of 0.4. The data knows only a lower peak, which pays 0.1 at −0.6."""
 
     observation_space = action_space = gym.spaces.Box(-1, 1, (1,))
 
@@ -21,7 +21,8 @@ class Dial(gym.Env):
 
     def step(self, action):
         self.position = 0.9 * self.position
-        return self.position, max(0.0, 1 - abs(float(action[0]) - 0.4) / 0.6), False, False, {}
+        reward = np.interp(action[0], [-1, -0.6, -0.2, 0.4, 1], [0, 0.1, 0, 1, 0])
+        return self.position, reward, False, False, {}
 
 
 def dial():
@@ -30,15 +31,14 @@ def dial():
 
 @pytest.mark.parametrize("sees_its_steps", [True, False])
 def test_fine_tuning_raises_the_score_but_not_by_more_updates_on_the_data_alone(sees_its_steps):
-    data = record(dial(), lambda _: np.full(1, -0.6), 0.1, 200)
+    data = record(dial(), lambda _: np.full(1, -0.6), 0.15, 200)
     settings = {
         "offline.steps": 60,
-        "online.steps": 300,
+        "online": {"steps": 300, "warmup_steps": 60, "warmup_policy": "random"},
         "eval": {"every": 300, "episodes": 2},
         "algo": {"gamma": 0.5, "critic.learning_rate": 0.01, "actor.learning_rate": 0.01},
         "replay.offline_ratio": 0.5 if sees_its_steps else 1.0,
     }
     summary = o2o.train(*SMALL_NETS, "device=cpu", "workers=1", "report=false", settings, data=data, env=dial)
-    print(summary["offline_score"], summary["final_score"])
     assert summary["offline_score"] < 1
     assert summary["final_score"] > 3.5 if sees_its_steps else summary["final_score"] < 1

@@ -264,7 +264,7 @@ def test_mixed_simulators_are_warned_of():
     [
         ("config.yaml", "a: [", "not valid YAML"),
         ("config.yaml", "format_version: 99", "Upgrade o2o"),
-        ("config.yaml", "format_version: 5", "damaged"),
+        ("config.yaml", "format_version: 6", "damaged"),
         ("config.yaml", None, "no config.yaml"),
         ("metrics.jsonl", "{\n{}\n", "line 1"),
         ("metrics.jsonl", "", "no evaluation"),

@@ -20,12 +20,12 @@ def set_protocols(tasks: Sequence[Task]) -> None:
 
 
 def _commonest(groups: Sequence[Group], key: str) -> str:
-    """By groups, then by runs. At a tie the default wins, and then the least, since runs get extended."""
+    """By groups, then by runs. At a tie a default wins, or else the least, since runs get extended."""
 
     def rank(alike: Sequence[Group]) -> tuple[object, ...]:
         runs = sum(len(group.runs + group.unfinished) for group in alike)
         is_override = all(key in group.overrides for group in alike)
-        return -len(alike), -runs, is_override, natural_order(alike[0].protocol[key])
+        return -len(alike), -runs, is_override, is_override and natural_order(alike[0].protocol[key])
 
     return min(partition(groups, lambda group: group.protocol[key]), key=rank)[0].protocol[key]
 

@@ -8,6 +8,7 @@ import inspect
 import sys
 import sysconfig
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
@@ -59,6 +60,10 @@ def is_library(name: str, holders: Collection[str] = ()) -> bool:
         or path.parent.name == "lib-dynload"
         or path.name in _installed_in(path.parent)
     )
+
+
+def attribute_at(owner: object, dotted: str) -> Any:
+    return functools.reduce(lambda at, name: getattr(at, name, None), dotted.split("."), owner)
 
 
 def instructions(code: CodeType) -> list[tuple[str, Any]]:
@@ -125,11 +130,29 @@ def _imports(tree: ast.AST, package: str) -> Iterator[str]:
                         yield importlib.util.resolve_name(name, package)
 
 
+def _constants(tree: ast.Module) -> dict[str, Any]:
+    """Of the module and its classes, by dotted name: the literals that nothing else there assigns to."""
+    stored = Counter(
+        node.id if isinstance(node, ast.Name) else node.attr
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store)
+    )
+    bodies = {"": tree.body} | {f"{n.name}.": n.body for n in tree.body if isinstance(n, ast.ClassDef)}
+    constants = {}
+    for prefix, node in ((prefix, node) for prefix, body in bodies.items() for node in body):
+        match node:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value) if value:
+                with suppress(TypeError, ValueError):
+                    constants |= {prefix + name: ast.literal_eval(value)} if stored[name] == 1 else {}
+    return constants
+
+
 class _Source(NamedTuple):
     spec: ModuleSpec
     digest: str
     imports: set[str]
     compiled: set[CodeType]
+    constants: dict[str, Any]
 
 
 # A loaded module keeps its first reading, since editing its file changes nothing until it is reloaded.
@@ -148,9 +171,9 @@ def _source(name: str, spec: ModuleSpec) -> _Source:
             compiled = set(with_inner(compile(text, name, "exec", dont_inherit=True)))
             tree = _WhatRuns().visit(ast.parse(text))
         package = name if spec.submodule_search_locations else name.rpartition(".")[0]
-        source = _Source(spec, digest(_plain(tree)), set(_imports(tree, package)), compiled)
+        source = _Source(spec, digest(_plain(tree)), set(_imports(tree, package)), compiled, _constants(tree))
     except (RecursionError, SyntaxError, ValueError):  # such as an extension module
-        source = _Source(spec, digest(text.hex()), set(), set())
+        source = _Source(spec, digest(text.hex()), set(), set(), {})
     if name in sys.modules:
         # Those that it imported by a computed name. A package also holds the children that others imported.
         held = (each.__name__ for each in vars(sys.modules[name]).values() if type(each) is ModuleType)
@@ -160,14 +183,18 @@ def _source(name: str, spec: ModuleSpec) -> _Source:
 
 
 def _unlike_their_source(module: ModuleType, source: _Source) -> list[str]:
-    """The loaded functions, where the file was edited between the import and its first reading."""
+    """What was set from outside, or was imported before an edit that came before the first reading."""
     members = list(vars(module).values())
     members += [each for owner in members if inspect.isclass(owner) for each in vars(owner).values()]
     codes = {each.__code__ for each in members if type(each) is FunctionType} - source.compiled
     codes = {code for code in codes if code.co_filename == source.spec.origin}
     names = {code.co_name for code in codes}
     written = {code_digest(code) for code in source.compiled if code.co_name in names}
-    return sorted(set(map(code_digest, codes)) - written)
+    unlike = sorted(set(map(code_digest, codes)) - written)
+    for name, value in source.constants.items():
+        loaded = attribute_at(module, name)
+        unlike += [f"{name}={loaded}"] if isinstance(loaded, int | float) and loaded != value else []
+    return unlike
 
 
 def module_digests(names: Iterable[str], holders: Collection[str]) -> dict[str, str]:

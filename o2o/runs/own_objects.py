@@ -24,7 +24,15 @@ import torch
 import xxhash
 
 from o2o.runs.code import digest
-from o2o.runs.own_modules import SCRIPTS, code_digest, instructions, is_library, module_digests, with_inner
+from o2o.runs.own_modules import (
+    SCRIPTS,
+    attribute_at,
+    code_digest,
+    instructions,
+    is_library,
+    module_digests,
+    with_inner,
+)
 
 LONGEST_ARRAY = 16  # that is spelt out
 MODEL_FILES = (".xml", ".urdf", ".yaml", ".yml", ".toml")
@@ -45,15 +53,12 @@ def _is_importable(value: Any) -> bool:
     module = sys.modules.get(value.__module__)
     if value.__module__ in SCRIPTS or getattr(module, "__spec__", None) is None:
         return False
-    return (
-        functools.reduce(lambda at, name: getattr(at, name, None), value.__qualname__.split("."), module)
-        is value
-    )
+    return attribute_at(module, value.__qualname__) is value
 
 
 def _narrowed(name: str, value: Any, following: list[tuple[str, Any]]) -> tuple[Any, Any, bool]:
     """Of `args.g` or `config["g"]`, only that part. Gives its last name, and whether the code changes it."""
-    (operation, key), (after, _) = [*following, ("", None), ("", None)][:2]
+    (operation, key), (after, _) = [*following, ("", ""), ("", "")][:2]
     if isinstance(value, ModuleType | type):
         return name, value, False
     if operation in WRITES or (after in WRITES and operation != "LOAD_ATTR"):
