@@ -25,7 +25,7 @@ from o2o.training.starting_point import (
     check_may_pretrain_longer,
     check_same_data,
     check_same_problem,
-    has_trained_on,
+    fingerprint_as_begun,
     on_its_own_device,
     read_init_from,
     resume_point,
@@ -47,10 +47,7 @@ def run(experiment: Experiment) -> dict[str, Any]:
         _check_fits(experiment)
         borrowed = read_init_from(experiment)
         print(describe_plan(experiment), flush=True)
-        dataset = load_dataset(settings.task, experiment.workers)
-        if dataset.findings.refused and not has_trained_on(folder, dataset):  # else the check is the newer
-            dataset.findings.raise_if_refused(dataset.name)
-        dataset = _with_change(settings.task, dataset)
+        dataset = _with_change(settings.task, _load(experiment, folder))
         print(describe_dataset(dataset), flush=True)
         if borrowed is not None and borrowed.is_new:
             check_same_problem(
@@ -78,6 +75,14 @@ def run(experiment: Experiment) -> dict[str, Any]:
                 summary = Trainer(experiment, as_begun(dataset, saved)).train(saved, borrowed, code)
     print(describe_result(summary), flush=True)
     return summary
+
+
+def _load(experiment: Experiment, folder: RunFolder) -> Dataset:
+    """A check that fails on the data that a run has trained on is newer than the run, and doesn't stop it."""
+    begun, dataset = fingerprint_as_begun(folder), load_dataset(experiment.settings.task, experiment.workers)
+    if begun != dataset.transitions.fingerprint:
+        dataset.findings.raise_if_refused(dataset.name)
+    return dataset
 
 
 def _finished(experiment: Experiment, dataset: Dataset, folder: RunFolder) -> dict[str, Any] | None:

@@ -90,11 +90,12 @@ def as_begun(dataset: Dataset, saved: Checkpoint | None) -> Dataset:
     return dataclasses.replace(dataset, task=task)
 
 
-def has_trained_on(folder: RunFolder, dataset: Dataset) -> bool:
+def fingerprint_as_begun(folder: RunFolder) -> str | None:
+    """Of the data that the run has trained on, if it has."""
     if summary := folder.summary():
-        return summary["dataset"]["fingerprint"] == dataset.transitions.fingerprint
+        return summary["dataset"]["fingerprint"]
     saved = Checkpoints(folder.path).newest()
-    return saved is not None and saved.dataset_fingerprint == dataset.transitions.fingerprint
+    return saved.dataset_fingerprint if saved else None
 
 
 def check_same_problem(
