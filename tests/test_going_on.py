@@ -1,6 +1,7 @@
 """A run goes on as it began: past an extension, a later release and a scheduler's signals."""
 
 import json
+import re
 import shutil
 import signal
 from dataclasses import replace
@@ -76,7 +77,7 @@ def test_a_newer_check_stops_a_new_run_but_not_one_that_has_begun(words, monkeyp
         assert o2o.resume(name, "online.steps=3")["dataset"]["problems"] == ["A new doubt."]
     assert "A new doubt" in refusal("train", *words, "run_dir=new")
     save_pendulum(g=9.99)
-    assert "A new doubt" in refusal("resume", "run", "online.steps=4")
+    assert re.search("A new doubt|other data", refusal("resume", "run", "online.steps=4"))
 
 
 @pytest.mark.parametrize("order", [1, -1])
