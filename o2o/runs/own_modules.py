@@ -138,7 +138,7 @@ def _constants(tree: ast.Module) -> dict[str, Any]:
         if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store)
     )
     bodies = {"": tree.body} | {f"{n.name}.": n.body for n in tree.body if isinstance(n, ast.ClassDef)}
-    constants = {}
+    constants: dict[str, Any] = {}
     for prefix, node in ((prefix, node) for prefix, body in bodies.items() for node in body):
         match node:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value) if value:
