@@ -163,3 +163,9 @@ def test_another_format_is_named_in_a_short_line(name, write, cause):
     write(Path(name))
     line = refusal("inspect", *PENDULUM, f"task.dataset={name}")
     assert cause in line and len(line) < 250 and not Path("sprung").exists()
+
+
+@pytest.mark.parametrize("keys", [("actions", "actions/x"), ("actions/x", "actions")])
+def test_arrays_in_memory_cant_be_a_group_as_well(keys):
+    with pytest.raises(o2o.O2OError, match="actions is both an array and the group of actions/x"):
+        o2o.inspect(*PENDULUM, data=dict.fromkeys(keys, np.zeros(3)))

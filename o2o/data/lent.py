@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from o2o.data.tables import Table
+from o2o.data.tables import Table, grouped
 from o2o.errors import O2OError
 from o2o.tasks.contract import describe_error
 from o2o.tasks.environment import FACTORY_NAMESPACE
@@ -70,17 +70,13 @@ def _as_table(data: Any) -> Table:
             f"data must be a dict of arrays, or a list of them with one for each episode; got "
             f"{type(data).__name__}. Name a file or a Minari id with task.dataset."
         )
-    table: dict[str, Any] = {}
+    columns = {}
     for key, value in data.items():
-        *groups, name = str(key).split("/")
-        group = table
-        for part in groups:
-            group = group.setdefault(part, {})
         try:
-            group[name] = _as_column(value)
+            columns[str(key)] = _as_column(value)
         except (KeyError, RuntimeError, TypeError, ValueError) as error:
             raise O2OError(f"In data, {key} is not an array: {describe_error(error)}.") from error
-    return table
+    return grouped(columns, "data")
 
 
 def _as_column(value: Any) -> Any:
