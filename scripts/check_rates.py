@@ -12,7 +12,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from scripts import defects
-from scripts.toy_envs import TOYS
+from scripts.toy_envs import CHANCY, TOYS
 
 FAMILIES = {
     "replayed": [
@@ -30,6 +30,7 @@ FAMILIES = {
         *("FrankaKitchen-v1", "MountainCarContinuous-v0"),
     ],
     "toys": list(TOYS),
+    "chancy toys": list(CHANCY),
 }
 
 

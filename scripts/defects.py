@@ -25,15 +25,17 @@ def task_of(env_id: str) -> Task:
 
 
 def roll_out(task: Task, episodes: int, random: Generator) -> Columns:
-    """Noise that is white in some episodes and smooth in others, which makes for harder contacts."""
+    """Noise that is white in some episodes and smooth in others, around the environment's expert if any."""
     env, rows = TaskEnv(task), []
+    expert = getattr(env.env.unwrapped, "expert", None)
     for _ in range(episodes):
         observation, memory = env.reset(int(random.integers(1000, 2**31))), random.choice([0, 0.8, 0.95])
         noise, is_over = np.zeros(task.action.size), False
         while not is_over:
             noise = memory * noise + 0.7 * np.sqrt(1 - memory**2) * random.normal(size=noise.shape)
-            step = env.step(noise.clip(-1, 1))
-            action, is_over = task.action.from_unit(noise.clip(-1, 1)), step.episode_over
+            unit = np.tanh(expert(observation) + noise) if expert else noise.clip(-1, 1)
+            step = env.step(unit)
+            action, is_over = task.action.from_unit(unit), step.episode_over
             ending = (step.terminal, is_over and not step.terminal)
             rows.append((observation, step.observation, action, step.raw_reward, *ending))
             observation = step.observation
@@ -116,14 +118,26 @@ def unclipped_actions(columns: Columns, random: Generator) -> Columns:
     return columns | {"actions": actions}
 
 
+def normalised_observations(columns: Columns, _: Generator) -> Columns:
+    mean, std = columns["observations"].mean(0), columns["observations"].std(0) + 1e-4
+    return columns | {name: (columns[name] - mean) / std for name in NAMES[:2]}
+
+
+def interleaved_rows(columns: Columns, _: Generator) -> Columns:
+    """As four environments that run side by side give them."""
+    order = np.arange(len(columns["rewards"]) // 4 * 4).reshape(4, -1).T.ravel()
+    return {name: values[order] for name, values in columns.items()}
+
+
 DEFECTS: list[Callable[[Columns, Generator], Columns]] = [
     *(unflagged_ends, automatic_resets, done_as_terminals, ends_under_another_name),
     *(late_rewards, transformed_rewards, late_actions, unclipped_actions),
+    *(normalised_observations, interleaved_rows),
 ]
 
 
 def holds_only_true_steps(dataset: Dataset, clean: Columns) -> bool:
-    """Whether each transition is one of the clean ones, and at most two for each episode are gone."""
+    """Whether each transition is a clean one, at most two an episode are gone, and episodes hold together."""
     data, task = dataset.transitions, dataset.task
     index = {
         row.tobytes(): number
@@ -135,6 +149,7 @@ def holds_only_true_steps(dataset: Dataset, clean: Columns) -> bool:
         rows.min() >= 0
         and len(rows) >= len(index) - 2 * len(_ends(clean))
         and np.array_equal(data.next_observations[goes_on], clean["next_observations"][rows][goes_on])
+        and len(data.episode_ends) <= 2 * len(_ends(clean))
         and np.array_equal(data.terminals, clean["terminals"][rows])
         and np.allclose(data.raw_rewards, clean["rewards"][rows], rtol=1e-3, atol=1e-3)
     )

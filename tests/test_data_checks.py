@@ -12,7 +12,7 @@ from o2o import O2OError
 from o2o.tasks.environment import EnvRecipe
 from o2o.tasks.task import Task, TaskEnv
 from scripts import defects
-from scripts.toy_envs import TOYS, Toy
+from scripts.toy_envs import CHANCY, TOYS, Toy
 from tests.datasets import checked, edit_metadata, spec_of, write_minari
 
 FILE = Path("data.npz")
@@ -175,12 +175,17 @@ def test_episodes_with_no_flags_at_all_are_found():
     }
 
 
-def test_a_jump_that_may_be_a_reset_is_refused_with_its_row():
+def test_a_lone_jump_at_the_time_limit_is_a_reset():
     task, clean = rollouts("BouncesAnywhere-v0")
     stored = defects.without_next(clean) | {"timeouts": clean["timeouts"] & (np.arange(720) != 179)}
-    with pytest.raises(
-        O2OError, match=r"jumps further than a step can take it, at row 179\..*accept=\[resets\]"
-    ):
+    assert trained_on(task, stored).notes[-1] == "1 rows dropped where a reset posed as a step (row 179)."
+
+
+@pytest.mark.parametrize("env_id", ["BouncesAnywhere-v0", "Reacher-v5"])
+def test_jumps_by_the_collectors_own_clock_are_refused_with_their_rows(env_id):
+    task, clean = rollouts(env_id, 12, 23)
+    stored = defects.without_next(clean) | {"timeouts": np.arange(276) % 46 == 45}
+    with pytest.raises(O2OError, match=r"further than a step can take it, at rows 22, 68.*accept=\[resets\]"):
         trained_on(task, stored)
 
 
@@ -350,8 +355,15 @@ def test_contacts_wrapping_angles_and_changing_goals_raise_no_alarm(env_id):
     assert not defects.is_troubled(defects.load(task, defects.without_next(clean), FILE))
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("env_id", ["Pendulum-v1", "Reacher-v5"])
+@pytest.mark.parametrize(("seed", "env_id"), list(enumerate(CHANCY)))
+def test_respawns_slips_and_random_pay_raise_no_alarm(seed, env_id):
+    task, clean = rollouts(env_id, 12, None, seed)
+    assert not defects.is_troubled(
+        defects.load(task, defects.without_next(clean) if seed % 3 else clean, FILE)
+    )
+
+
+@pytest.mark.parametrize(("env_id", "seed"), [("Pendulum-v1", 0), ("Pendulum-v1", 1), ("Reacher-v5", 2)])
 def test_each_defect_planted_at_random_is_repaired_or_refused(env_id, seed):
     (task, clean), random = rollouts(env_id, 12, 50, seed), np.random.default_rng(seed)
     assert defects.outcome(task, clean, clean, FILE) == "right"

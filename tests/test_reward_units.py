@@ -7,9 +7,10 @@ import torch
 from gymnasium.envs.classic_control import PendulumEnv
 
 import o2o
+from o2o.data.units import value_scales
 from o2o.schema import RewardTransform
 from o2o.training.summary import describe_result
-from tests.datasets import write_flat
+from tests.datasets import load, write_flat
 from tests.recordings import pendulum, pendulum_data, random_steps, save_pendulum
 from tests.support import ALGORITHMS, MADE_UP, SHORT, TINY, final_state, refusal, same
 
@@ -116,3 +117,25 @@ def test_a_pretraining_in_other_units_is_refused_with_the_way_to_match_it():
 def test_a_run_says_if_the_check_trusted_almost_nothing(beta, is_said):
     summary = o2o.train(*TINY, f"algo.beta={beta}", "online.steps=10")
     assert ("The check trusted 0.0%" in describe_result(summary)) == is_said
+
+
+def scales_of(rewards, terminals=()):
+    """Of 146 episodes of ten steps."""
+    ends = np.arange(1460) % 10 == 9
+    flags = {"timeouts": ends, "terminals": np.isin(np.arange(1460), terminals)}
+    path = write_flat(rewards=rewards, next_observations=np.arange(1, 1461)[:, None] * np.ones(3), **flags)
+    dataset = load(path, "task.env_id=Pendulum-v1")
+    return dataset.task.reward.scale, value_scales(dataset.task, dataset.transitions, 0.99)
+
+
+@pytest.mark.parametrize(("outlier", "terminals"), [(-1e4, [709]), (-1e4, []), (1e4, [])])
+def test_one_outlier_sets_neither_the_unit_nor_the_range_of_values(outlier, terminals):
+    rewards = -np.random.default_rng(0).random(1460)
+    factor, scales = scales_of(np.where(np.arange(1460) == 709, outlier, rewards), terminals)
+    assert (factor, scales) == scales_of(rewards) and scales.return_span == pytest.approx(500)
+
+
+@pytest.mark.parametrize(("cost", "terminals"), [(0, []), (np.linspace(0, 0.01, 1460), [709])])
+def test_the_datas_only_success_does_set_the_unit(cost, terminals):
+    factor, _ = scales_of(100 * (np.arange(1460) == 709) - cost, terminals)
+    assert factor == pytest.approx(5 if terminals else 500 / 1090, rel=0.02)

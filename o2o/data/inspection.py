@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from o2o.data.load import Dataset
 from o2o.tasks.maze import MazeFrame
 
+NEXT_LINE = "\n" + " " * 14
+
 
 @dataclass(frozen=True)
 class Coverage:
@@ -62,11 +64,12 @@ class Inspection:
             "success rate": "not recorded" if rate is None else f"{rate:.1%}",
             "reward range": f"{data.raw_rewards.min():g} to {data.raw_rewards.max():g}, untransformed",
             "returns": f"{returns.min():g} to {returns.max():g}, mean {returns.mean():g}",
-            "loading": f"\n{'':<14}".join(self.dataset.notes) or "cut and repaired nothing",
+            "loading": NEXT_LINE.join(self.dataset.notes) or "cut and repaired nothing" * (not self.problems),
             "replay": findings.replay,
             "rewards": findings.rewards,
         }
-        rows |= {"accepted": " ".join(findings.failed[check] for check in findings.accepted)}
+        for title, checks in (("accepted", findings.accepted), ("refused", findings.refused)):
+            rows[title] = NEXT_LINE.join(f"{check}: {findings.failed[check]}" for check in checks)
         text = "\n".join(f"{name:<14}{value}" for name, value in rows.items() if value)
         if task.env.is_maze:
             legend = "coverage, in % of transitions (# wall, . unvisited, ! inside a wall)"

@@ -1,7 +1,9 @@
-"""From a task's settings to the task and its transitions."""
+"""From a task's settings to the task and its transitions: locate, match, read, check, relabel."""
 
+import itertools
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +13,11 @@ from o2o.data.checks.d4rl import review_d4rl
 from o2o.data.checks.findings import Findings
 from o2o.data.checks.review import review
 from o2o.data.collect import collect
+from o2o.data.level import are_fragments, mean_return
 from o2o.data.locate import open_source
+from o2o.data.maze_quirks import give_first_rows_their_goal, join_idling
 from o2o.data.references import reference_returns
-from o2o.data.source import Source
+from o2o.data.source import Description, Source
 from o2o.data.steps import Steps, size_in_bytes
 from o2o.data.transitions import Transitions, adopt
 from o2o.data.units import in_standard_units
@@ -74,7 +78,7 @@ class Dataset:
     notes: list[str]  # what loading changed
     findings: Findings
     success_rate: float | None  # of the episodes, where that is known
-    mean_return: float | None  # None where the episodes had another aim than an evaluation's
+    mean_return: float | None  # None where the episodes aren't whole, or had another aim than an evaluation's
 
     def level(self) -> dict[str, float]:
         """What the data's own episodes scored, by the names of an evaluation's metrics."""
@@ -91,6 +95,60 @@ class Dataset:
 
 def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     """Checked and repaired. It is for the caller to stop at `findings` that were not accepted."""
+    return _load(settings, workers, guessed=())
+
+
+def load_as_begun(settings: TaskSettings, workers: int | None, fingerprint: str) -> Dataset:
+    """The data of a stored run, which may have begun under a release that repaired and refused otherwise.
+
+    Each repair is tried with proof, left out, and made on a guess, until the fingerprint shows that these are
+    the run's own rows. Nothing in those is refused. If no reading has it, the result is today's.
+    """
+    today = load_dataset(settings, workers)
+    checks = sorted(today.findings.could_repair)
+    for ways in itertools.product(("proven", "guessed", "left"), repeat=len(checks)):
+        guessed, left = (
+            [c for c, way in zip(checks, ways, strict=True) if way == w] for w in ("guessed", "left")
+        )
+        accept: Any = [*settings.accept, *left]
+        dataset = _load(replace(settings, accept=accept), workers, guessed) if guessed or left else today
+        if dataset.transitions.fingerprint == fingerprint:
+            dataset.findings.accept = list(dataset.findings.failed)
+            return dataset
+    return today
+
+
+class Reading(NamedTuple):
+    task: Task
+    steps: Steps
+    findings: Findings
+
+    def mismatch(self) -> tuple[int, int]:
+        return len(self.findings.failed), sum(self.steps.repairs.values())
+
+
+def _load(settings: TaskSettings, workers: int | None, guessed: Collection[str]) -> Dataset:
+    name, source, env = _locate(settings, workers)
+    readings, errors = [], []
+    # The data may come from the environment with `task.env_kwargs`, or from the one without them.
+    for changes in [{}, settings.env_kwargs] if settings.env_kwargs else [{}]:
+        try:
+            task = _match(settings, replace(env, changes=changes), source.description)
+            reading = Reading(task, _read(name, source, task), Findings(settings.accept, guessed))
+            _check(name, source, *reading)
+        except O2OError as error:
+            errors.append(error)
+            continue
+        readings.append(reading)
+        if not any(reading.mismatch()):
+            break
+    if not readings:
+        raise errors[0]
+    return _relabel(settings, name, source.description, *min(readings, key=Reading.mismatch))
+
+
+def _locate(settings: TaskSettings, workers: int | None) -> tuple[str, Source, EnvRecipe]:
+    """The data's name, the data and its environment. No row is read yet."""
     if not settings.dataset:
         raise O2OError(
             f"task={settings.name} needs task.dataset: a Minari id or folder, a D4RL or OGBench name, "
@@ -108,7 +166,42 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     if maze:
         matching.check_named_maze(maze, data)
     env = maze or matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
-    task, steps, findings = _closest_reading(settings, env, source, name)
+    return name, source, env
+
+
+def _match(settings: TaskSettings, env: EnvRecipe, data: Description) -> Task:
+    """Comes before the rows, which are read into the task's layout."""
+    task = Task.probe(env, settings.reward, reference_returns(settings, env, data), settings.score)
+    matching.check_spaces(task, data)
+    return task
+
+
+def _read(name: str, source: Source, task: Task) -> Steps:
+    check_fits(name, COPIES_IN_MEMORY * size_in_bytes(source.description.most_transitions, task))
+    return load_steps(source, task)
+
+
+def _check(name: str, source: Source, task: Task, steps: Steps, findings: Findings) -> None:
+    """The only stage that repairs a row."""
+    matching.check_reading(task, source, findings)
+    if task.env.is_d4rl:
+        review_d4rl(task, steps, findings)
+    elif source.description.is_relabelled:
+        findings.replay = "not checked: the environment's own package labels this data"
+    else:
+        if task.env.is_maze and task.env.id.startswith("PointMaze"):
+            give_first_rows_their_goal(task, steps)
+        if task.ends_at_goal:
+            join_idling(task, steps, findings)
+        steps.disown_resets_after_terminals()
+        review(task, steps, findings)
+    _refuse_unusable_rewards(steps, task, name)
+
+
+def _relabel(
+    settings: TaskSettings, name: str, data: Description, task: Task, steps: Steps, findings: Findings
+) -> Dataset:
+    """Gives the rows the task's goal, terminals and unit of reward."""
     if settings.single_goal:  # after the checks, which hold the data to the maze that made it
         task = with_single_goal(task)
     if data.is_relabelled:  # a trajectory goes on past a terminal, so another episode begins there
@@ -121,6 +214,8 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
         )
     if task.ends_at_goal and not data.is_relabelled:
         successes = transitions.terminals[transitions.episode_ends - 1].tolist()
+    elif successes and are_fragments(transitions):
+        successes = []
     limit = task.env.max_episode_steps
     repairs = [f"{count:,} {what}." for what, count in steps.repairs.items()]
     return Dataset(
@@ -130,49 +225,8 @@ def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
         notes=matching.notes_on(task, data, transitions) + repairs,
         findings=findings,
         success_rate=float(np.mean(successes)) if successes else None,
-        mean_return=None if task.env.is_maze or data.is_relabelled else transitions.mean_return(limit),
+        mean_return=None if task.env.is_maze or data.is_relabelled else mean_return(transitions, limit),
     )
-
-
-class Reading(NamedTuple):
-    task: Task
-    steps: Steps
-    findings: Findings
-
-    def mismatch(self) -> tuple[int, int]:
-        return len(self.findings.failed), sum(self.steps.repairs.values())
-
-
-def _closest_reading(settings: TaskSettings, env: EnvRecipe, source: Source, name: str) -> Reading:
-    """The data may come from the environment with `task.env_kwargs`, or from the one without them."""
-    readings, errors = [], []
-    for changes in [{}, settings.env_kwargs] if settings.env_kwargs else [{}]:
-        try:
-            readings.append(_read(settings, replace(env, changes=changes), source, name))
-        except O2OError as error:
-            errors.append(error)
-        if readings and not any(readings[0].mismatch()):
-            break
-    if not readings:
-        raise errors[0]
-    return min(readings, key=Reading.mismatch)
-
-
-def _read(settings: TaskSettings, env: EnvRecipe, source: Source, name: str) -> Reading:
-    data = source.description
-    task = Task.probe(env, settings.reward, reference_returns(settings, env, data), settings.score)
-    matching.check_spaces(task, data)
-    check_fits(name, COPIES_IN_MEMORY * size_in_bytes(data.most_transitions, task))
-    steps, findings = load_steps(source, task), Findings(settings.accept)
-    matching.check_reading(task, source, findings)
-    if task.env.is_d4rl:
-        review_d4rl(task, steps, findings)
-    elif data.is_relabelled:
-        findings.replay = "not checked: the environment's own package labels this data"
-    else:
-        review(task, steps, findings)
-    _refuse_unusable_rewards(steps, task, name)
-    return Reading(task, steps, findings)
 
 
 def _refuse_unusable_rewards(steps: Steps, task: Task, name: str) -> None:

@@ -16,6 +16,7 @@ from o2o.tasks.spaces import ActionBounds, ObservationLayout
 from o2o.tasks.task import Task
 
 ENDLESS = 1_000_000  # the limit under which PointMaze data is collected as one long run
+NARROWED = 0.1
 # Gymnasium's wrappers that change what a step shows, does or pays, and leave the spaces' shapes alone.
 ALTERING_WRAPPER = re.compile("Normalize|Transform|Rescale|ClipReward|Delay|Sticky|Skip|Repeat")
 WRAPPER_REMEDY = "register an environment that applies the same, and name it with task.env_id=module:Env-v0"
@@ -109,11 +110,18 @@ def check_spaces(task: Task, data: Description) -> None:
             )
     if data.action_space is not None:
         bounds, own = ActionBounds.of(data.action_space), task.action
-        if bounds.size != own.size or not np.allclose([bounds.low, bounds.high], [own.low, own.high]):
+        if bounds.size != own.size or not _are_same_or_narrowed(own, bounds):
             raise O2OError(
                 f"The data's actions lie in {bounds.low} to {bounds.high}, "
                 f"but those of {task.env.id} in {own.low} to {own.high}.{cause}"
             )
+
+
+def _are_same_or_narrowed(own: ActionBounds, stored: ActionBounds) -> bool:
+    """Bounds that were far too wide for the data may have been narrowed since, as its check advises."""
+    is_same = np.isclose([stored.low, stored.high], [own.low, own.high]).all(0)
+    is_narrowed = np.subtract(own.high, own.low) <= NARROWED * np.subtract(stored.high, stored.low)
+    return bool((is_same | is_narrowed).all())
 
 
 def check_reading(task: Task, source: Source, findings: Findings) -> None:

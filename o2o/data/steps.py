@@ -46,6 +46,29 @@ class Steps:
         """Ends the episode at these rows. All but a terminal one are dropped when the checks are done."""
         self.ends[rows], self.has_next[rows] = True, False
 
+    def disown_resets_after_terminals(self) -> None:
+        """An automatic reset spoils a terminal's next observation, which nothing but a check would read."""
+        rows = np.flatnonzero((self.ends & self.terminals)[:-1])
+        self.has_next[rows[(self.next_observations[rows] == self.observations[rows + 1]).all(1)]] = False
+
+    def go_on(self, rows: NDArray) -> NDArray[np.bool_]:
+        """Whether the row after each of these is the next step of the same trajectory."""
+        some = sample_of(np.flatnonzero(self.has_next), 10_000)
+        longest = 2 * np.abs(self.next_observations[some] - self.observations[some]).max(0, initial=0)
+        following = self.observations[rows + 1]
+        is_near = (np.abs(following - self.observations[rows]) <= longest).all(1)
+        return np.where(self.has_next[rows], (following == self.next_observations[rows]).all(1), is_near)
+
+    def is_bonus(self, rewards: NDArray) -> NDArray[np.bool_]:
+        """Whether each lies far from the data's usual rewards, as a goal's or a crash's does."""
+        low, high = np.quantile(self.rewards, [0.2, 0.8])
+        margin = 5 * (high - low) + 1e-6 * np.abs(self.rewards).max()
+        return np.asarray((rewards < low - margin) | (rewards > high + margin))
+
+    def hold_bonuses(self, rows: NDArray) -> NDArray[np.bool_]:
+        """Whether each row has a bonus that the row before it lacks."""
+        return self.is_bonus(self.rewards[rows]) & ~self.is_bonus(self.rewards[rows - 1])
+
     def named(self, rows: NDArray) -> str:
         """Where these rows are in the user's data."""
         places = self.places[np.sort(rows)[:MOST_NAMED]].tolist()
@@ -53,6 +76,17 @@ class Steps:
         if places[0][0] < 0:
             return f"row{'s' * (len(rows) > 1)} {', '.join(str(row) for _, row in places)}{more}"
         return ", ".join(f"episode {episode} step {step}" for episode, step in places) + more
+
+
+def sample_of(rows: NDArray, most: int) -> NDArray:
+    """The same ones at every load."""
+    return np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False)
+
+
+def keys_of(observations: NDArray[np.float32]) -> NDArray[np.uint64]:
+    """A number for each, which equal observations share."""
+    weights = np.random.default_rng(0).integers(2**64, size=observations.shape[1], dtype=np.uint64)
+    return np.asarray((observations + np.float32(0)).view(np.uint32) @ weights)  # the sum makes −0 plain 0
 
 
 def size_in_bytes(transitions: int, task: Task) -> int:

@@ -37,10 +37,6 @@ class Transitions:
             [returns_to_go(rewards[rows], self.terminals[rows.stop - 1], gamma) for rows in self.episodes()]
         )
 
-    def mean_return(self, limit: int) -> float:
-        """Untransformed, over the episodes' first `limit` steps."""
-        return float(np.mean([self.raw_rewards[rows][:limit].sum(dtype=float) for rows in self.episodes()]))
-
     def counts(self) -> dict[str, int]:
         terminals = int(self.terminals.sum())
         return {"transitions": len(self), "episodes": len(self.episode_ends), "terminals": terminals}

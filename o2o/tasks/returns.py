@@ -5,6 +5,10 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+OUTLYING = 5  # times the span of the other episodes' returns
+FEWEST_EPISODES = 8  # among which one can be an outlier
+RARE_LOSSES, RARE_GAINS = 0.05, 0.01  # of the episodes
+
 
 def returns_to_go(rewards: NDArray, ends_in_terminal: bool, gamma: float) -> NDArray[np.float32]:
     """The discounted return from each step of one episode.
@@ -18,6 +22,24 @@ def returns_to_go(rewards: NDArray, ends_in_terminal: bool, gamma: float) -> NDA
         rewards[::-1].tolist(), lambda later, now: now + gamma * later, initial=float(beyond)
     )
     return np.array(list(backwards)[:0:-1], np.float32)
+
+
+def is_outlier(returns: NDArray, rewards: NDArray, firsts: NDArray, ends_in_terminal: NDArray) -> NDArray:
+    """For each episode, whether it is one of a few whose crash or jackpot dwarfs the others' returns."""
+    if len(firsts) < FEWEST_EPISODES:
+        return np.zeros(len(firsts), bool)
+    losses = -np.minimum.reduceat(returns, firsts).clip(max=0).astype(float)
+    gains = np.maximum.reduceat(returns, firsts).clip(min=0).astype(float)
+    loss, gain = (
+        np.sort(sizes)[-1 - max(1, int(share * len(firsts)))]
+        for sizes, share in ((losses, RARE_LOSSES), (gains, RARE_GAINS))
+    )
+    limit = OUTLYING * (loss + gain) or np.inf
+    is_jackpot = (gains > limit) & (np.maximum.reduceat(rewards, firsts) > limit)
+    # The data's only successes are the task's aim, and will be usual once the agent has learned.
+    has_one_cost = np.ptp(rewards[np.repeat(~is_jackpot, np.diff(firsts, append=len(rewards)))]) == 0
+    is_aim = (gain == 0) & (ends_in_terminal | has_one_cost)
+    return np.asarray((losses > limit) | (is_jackpot & ~is_aim))
 
 
 def value_range(rewards: NDArray, terminals: NDArray, gamma: float) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """From an environment's observations and actions to the flat vectors that agents see."""
 
+import functools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -112,4 +113,23 @@ class ActionBounds:
 
     def from_unit(self, action: NDArray) -> NDArray[np.float32]:
         centre, radius = self._centre_and_radius()
-        return (centre + radius * action).clip(self.low, self.high).astype(np.float32)
+        low, high = self.in_float32
+        return (centre + radius * action).astype(np.float32).clip(low, high)
+
+    @property
+    def in_float32(self) -> NDArray[np.float32]:
+        """The low and the high bounds, rounded inwards, so that a float64 space holds them too."""
+        return _rounded_inwards(tuple(self.low), tuple(self.high))
+
+    def in_16_bits(self) -> NDArray[np.float32]:
+        """The bounds as float16 and bfloat16 store them, which may lie just outside."""
+        bounds = np.array([self.low, self.high], np.float32)
+        brain = ((bounds.view(np.uint32) + 0x8000) & 0xFFFF0000).view(np.float32)
+        return np.concatenate([bounds.clip(-6e4, 6e4).astype(np.float16), brain])
+
+
+@functools.cache  # every step of an environment asks
+def _rounded_inwards(low: tuple[float, ...], high: tuple[float, ...]) -> NDArray[np.float32]:
+    nearest = np.array([low, high], np.float32)
+    is_outside = [nearest[0] < np.array(low), nearest[1] > np.array(high)]
+    return np.where(is_outside, np.nextafter(nearest, nearest[::-1]), nearest)

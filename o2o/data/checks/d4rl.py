@@ -7,7 +7,7 @@ only what holds for the bulk of the rows counts, and nothing is repaired.
 import numpy as np
 
 from o2o.data.checks.findings import Findings
-from o2o.data.checks.review import check_walls
+from o2o.data.ranges import check_walls
 from o2o.data.steps import Steps
 from o2o.tasks.instances import opened
 from o2o.tasks.maze import MazeFrame, robot_in

@@ -1,177 +1,130 @@
-"""Finds resets that pose as steps, from the data's own step sizes and from where episodes start."""
-
-from dataclasses import dataclass
+"""Finds resets that pose as steps. An environment may respawn, so a jump to a start proves nothing alone."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from o2o.data.steps import Steps
+from o2o.data.checks.findings import Findings
+from o2o.data.checks.shadows import Shadows
+from o2o.data.checks.simulator import Replayed, Simulator
+from o2o.data.steps import Steps, sample_of
 
-SAMPLE = 20_000  # rows that the usual step is learned from
-BLOCK = 50_000
-SURPRISING = 6.0  # times the upper quartile of a feature's prediction errors
-TOO_FAR = 2.5  # times the upper quartile of its steps
-MOVING = 0.3  # how often a change must follow on another, or the feature is a goal or a switch
-TIGHT = 0.02  # a region that fewer than this share of ordinary steps enter
-
-
-@dataclass(frozen=True)
-class Region:
-    """A box around some observations, with room for others like them."""
-
-    low: NDArray
-    high: NDArray
-
-    @classmethod
-    def around(cls, points: NDArray, spread: NDArray) -> "Region":
-        low, high = points.min(0), points.max(0)
-        margin = 0.5 * (high - low) + 1e-3 * (spread + np.abs(high)) + 1e-6  # float16 rounds that much
-        return cls(low - margin, high + margin)
-
-    def holds(self, points: NDArray) -> NDArray[np.bool_]:
-        return np.asarray(((points >= self.low) & (points <= self.high)).all(-1))
+BLOCK, AT_A_TIME = 50_000, 100
+OFF, FAR_OFF = 3, 25  # in the simulator's tolerances; the second is half a standard deviation
+REMEDY = "If an episode ends there, flag it in timeouts or terminals, and store its own last observation"
 
 
-class _StepModel:
-    """Predicts a step linearly, in the features that keep moving."""
+class Resets:
+    def __init__(self, steps: Steps, shadows: Shadows) -> None:
+        self._steps, self._shadows = steps, shadows
+        self._is_step = steps.has_next & ~steps.terminals
+        rows, own_starts = np.flatnonzero(self._is_step), steps.observations[steps.first_rows()]
+        some = sample_of(rows, 20_000)
+        changes, earlier = self._changes(some), self._changes(some - 1) > 0
+        is_moving = (earlier & (changes > 0)).sum(0) > 0.3 * earlier.sum(0) + 3  # unlike a goal or a switch
+        usual = changes.sum(0) / (changes > 0).sum(0).clip(1)
+        self._usual = np.where(is_moving, usual, np.inf).astype(np.float32)
 
-    def __init__(self, steps: Steps, rows: NDArray) -> None:
-        self._steps = steps
-        before = steps.observations[rows].astype(float)
-        change = steps.next_observations[rows] - before
-        self.spread, self._centre = before.std(0), before.mean(0).astype(np.float32)
-        changed = steps.next_observations[rows - 1] != steps.observations[rows - 1]
-        self.features = np.flatnonzero((changed & (change != 0)).sum(0) > MOVING * changed.sum(0) + 3)
-        change, inputs = change[:, self.features], self._inputs(rows).astype(float)
-        self.span = np.ptp(before[:, self.features], axis=0)
-        self._weights = np.zeros((inputs.shape[1], len(self.features)), np.float32)
-        floor = 0.01 * self.spread[self.features] + 1e-9
-
-        def upper_quartile(sizes: NDArray) -> NDArray:
-            """Of the steps that move, since a good policy may rest for most of an episode."""
-            return np.array(
-                [
-                    np.quantile(np.abs(each[moved != 0]), 0.75)
-                    for each, moved in zip(sizes.T, change.T, strict=True)
-                ]
-            )
-
-        def usual(errors: NDArray) -> NDArray:
-            return np.maximum(SURPRISING * upper_quartile(errors), floor)
-
-        errors = change
-        for _ in range(3 if len(rows) >= 10 * inputs.shape[1] and len(self.features) else 0):
-            badness = (np.abs(errors) / usual(errors)).max(1)
-            calm = badness <= np.quantile(badness, 0.8)  # so that the resets are not learned too
-            x = inputs[calm]
-            gram = x.T @ x + 1e-4 * len(x) * np.eye(x.shape[1])
-            self._weights = np.linalg.solve(gram, x.T @ change[calm]).astype(np.float32)
-            errors = change - inputs @ self._weights
-        self.surprising = usual(errors)
-        self.too_far = np.maximum(self.surprising, TOO_FAR * upper_quartile(change))
-        self._typical = np.abs(change).mean(0)
-
-    def _inputs(self, rows: NDArray) -> NDArray:
-        moving = self.features
-        scaled = (self._steps.observations[rows][:, moving] - self._centre[moving]) / (
-            self.spread[moving] + 1e-9
+        blocks = [slice(start, start + BLOCK) for start in range(0, len(steps), BLOCK)]
+        # The logarithm ranks a change in every feature above an angle that wraps around.
+        self._sizes = np.concatenate([np.log1p(self._changes(b) / self._usual).sum(1) for b in blocks])
+        self._at_fresh, at_own = (
+            np.concatenate([shadows.hold(steps.next_observations[b], starts).all(1) for b in blocks])
+            for starts in (shadows.starts, own_starts)
         )
-        actions = self._steps.actions[rows].clip(-1, 1)
-        return np.concatenate([scaled, actions, np.ones((len(rows), 1))], 1, dtype=np.float32)
+        self._at_start = self._at_fresh | at_own
+        lands = self._at_fresh | (at_own & (at_own.mean() < 0.1))
+        elsewhere = changes[~lands[some]]
+        too_far = np.where(is_moving & (len(elsewhere) >= 50), 1.5 * elsewhere.max(0, initial=0), np.inf)
+        # Only suspects: they land at a start, from further than any step goes that lands elsewhere.
+        self._jumps = rows[lands[rows]][(self._changes(rows[lands[rows]]) > too_far).any(1)]
+        self._seams = self._find_seams()
+        self.ordinary = np.setdiff1d(rows, np.union1d(self._jumps, self._seams), assume_unique=True)
 
-    def sizes(self, before: NDArray, after: NDArray) -> NDArray:
-        """Of steps, with the average one at 1."""
-        return (np.abs(after - before)[:, self.features] / self._typical).sum(1) / max(1, len(self.features))
+    def _changes(self, rows: NDArray | slice) -> NDArray:
+        return np.abs(self._steps.next_observations[rows] - self._steps.observations[rows])
 
-    def errors(self, rows: NDArray) -> NDArray:
-        """How far each feature lands from both its last value and its prediction."""
-        change = (self._steps.next_observations[rows] - self._steps.observations[rows])[:, self.features]
-        return np.minimum(np.abs(change), np.abs(change - self._inputs(rows) @ self._weights))
+    def _every(self, period: int) -> NDArray:
+        """The rows at which episodes that go on would have ended under that time limit."""
+        steps = self._steps
+        counts = np.arange(len(steps)) + 1 - np.repeat(steps.first_rows(), steps.lengths())
+        return np.flatnonzero((counts % period == 0) & ~steps.ends)
 
+    def _stand_alone(self, rows: NDArray, among_respawns: bool = False) -> bool:
+        """Whether these rows, chosen by their place alone, lead to a start as hardly any other step does."""
+        others = np.setdiff1d(np.flatnonzero(self._is_step), rows, assume_unique=True)
+        if not len(rows) or len(others) < 10 + 3 * len(rows) or self._at_start[rows].mean() < 0.9:
+            return False
+        size, sizes = np.median(self._sizes[rows]), self._sizes[others]
+        rivals = (sizes >= size) & (self._at_fresh[others] | (self._at_fresh[rows].mean() < 0.9))
+        # A bound on the chance that half of the rows would be such steps, if they were like the others.
+        is_no_luck = among_respawns and (4 * rivals.mean()) ** min(len(rows) / 2, 50) < 1e-4
+        return bool(size > np.median(sizes) and (rivals.sum() < len(rows) / 2 or is_no_luck))
 
-class Suspects:
-    """Rows that may be resets. `fresh_starts` are the environment's; the data's own are tried as well."""
-
-    def __init__(self, steps: Steps, fresh_starts: NDArray) -> None:
-        self._steps, self._rows = steps, np.flatnonzero(steps.has_next & ~steps.terminals)
-        self.certain = self._rows[:0]  # they land where hardly anything but a reset does
-        self.likely = self._rows[:0]  # further than a step goes, to where a reset could lead
-        self.automatic = self._rows[:0]  # left by an environment that resets by itself, one at each end
-        self.ranked = self._rows[:0]  # every surprising row that lands at a start, the most surprising first
-        self.strangest = self._rows[:0]  # the surprising rows that land elsewhere, likewise
-        if len(self._rows) >= 10:
-            self._sample = np.sort(np.random.default_rng(0).permutation(self._rows)[:SAMPLE])
-            self._model = _StepModel(steps, self._sample)
-            own_starts = steps.observations[steps.first_rows()]
-            self._regions = [Region.around(each, self._model.spread) for each in (fresh_starts, own_starts)]
-            self._find_jumps()
-            self._find_automatic()
-
-    def _sizes(self, rows: NDArray) -> NDArray:
-        return self._model.sizes(self._steps.observations[rows], self._steps.next_observations[rows])
-
-    def _find_jumps(self) -> None:
-        steps, rows, model = self._steps, self._rows, self._model
-        blocks = np.array_split(rows, -(-len(rows) // BLOCK))
-        inside = [
-            np.concatenate([each.holds(steps.next_observations[b]) for b in blocks]) for each in self._regions
-        ]
-        at_a_start = inside[0] | inside[1]
-        # Where steps are coarse, as on a grid, it is enough to outdo all those that land elsewhere.
-        if len(others := model.errors(rows[~at_a_start][:SAMPLE])) >= 100:
-            model.surprising = np.minimum(model.surprising, 1.5 * others.max(0) + 0.01 * model.span)
-        surprise = np.concatenate([(model.errors(b) / model.surprising).max(1, initial=0) for b in blocks])
-        elsewhere = model.errors(rows[~at_a_start & (surprise > 1)][:SAMPLE])
-        natural = 1.5 * np.quantile(elsewhere, 0.95, axis=0) if len(elsewhere) else 0  # what contacts do
-
-        for region, lands in zip(self._regions, inside, strict=True):
-            jumps, share = rows[lands & (surprise > 1)], np.mean(lands & (surprise <= 1))
-            errors, count = model.errors(jumps), len(model.features)
-            # An angle that wraps around crosses its whole range, and may start anywhere in it.
-            wraps = (errors > 0.8 * model.span) & ((region.high - region.low)[model.features] > model.span)
-            odd = (errors > np.maximum(natural, model.surprising)) & ~wraps
-            if share < TIGHT:
-                self.certain = np.union1d(
-                    self.certain, jumps[odd.any(1) & ~region.holds(steps.observations[jumps])]
-                )
-            else:  # with no steps elsewhere to learn from, only a jump in most features tells
-                far = (odd & (errors > model.too_far)).sum(1)
-                self.likely = np.union1d(
-                    self.likely, jumps[far > count / 2 if share > 0.9 else far >= max(1, count / 3)]
-                )
-        self.likely = np.setdiff1d(self.likely, self.certain)
-        order = np.argsort(-surprise, kind="stable")[: np.count_nonzero(surprise > 1)]
-        self.ranked, self.strangest = rows[order[at_a_start[order]]], rows[order[~at_a_start[order]]]
-
-    def _find_automatic(self) -> None:
-        """Either an episode's last step leads to the next one's start, or an unpaid step after it does."""
-        steps, fresh = self._steps, self._regions[0]
-        lasts = np.flatnonzero(steps.ends[:-1])
+    def _find_seams(self) -> NDArray:
+        """The resets that the file's own structure shows."""
+        steps, lasts, starts = self._steps, np.flatnonzero(self._steps.ends[:-1]), self._shadows.starts
         is_joined = (steps.next_observations[lasts] == steps.observations[lasts + 1]).all(1)
-        follows_on = is_joined | ~fresh.holds(steps.observations[lasts + 1])
-        unpaid = lasts[follows_on & (steps.rewards[lasts + 1] == 0)] + 1
-        sizes = self._sizes(self._sample)
-        usual = np.quantile(sizes[sizes > 0], 0.6) if sizes.any() else np.inf
-        for rows, by_rank in ((lasts[is_joined], 0.25), (unpaid, 0.5)):
-            rows = rows[(steps.has_next & ~steps.terminals)[rows]]
-            land = [
-                region.holds(steps.next_observations[rows]).mean() if len(rows) else 0
-                for region in self._regions
-            ]
-            are_suspect = np.isin(rows, np.union1d(self.certain, self.likely)).sum() > by_rank * len(rows)
-            are_large = len(rows) >= 3 and np.median(self._sizes(rows)) > 2.5 * usual
-            if are_suspect or (are_large and land[0] > 0.9 and len(rows) > len(lasts) / 5):
-                self.automatic = np.union1d(self.automatic, rows)
+        is_fresh = self._shadows.hold(steps.observations[lasts + 1], starts).all(1)
+        is_unpaid = (is_joined | ~is_fresh) & (steps.rewards[lasts + 1] == 0) & self._at_fresh[lasts + 1]
+        timed = self._every(self._shadows.env.task.env.collection_limit)
+        kinds = [timed] * self._stand_alone(timed)
+        # A vector environment resets at every end: within the last step, or in an unpaid one after it.
+        for rows, fits in ((lasts, is_joined), (lasts + 1, is_unpaid)):
+            found, is_random = rows[fits & self._is_step[rows]], np.ptp(starts, axis=0).any()
+            if len(found) > 0.9 * self._is_step[rows].sum() and self._stand_alone(found, is_random):
+                files_last = self._jumps[self._jumps == len(steps) - 1]  # which has no row to be joined to
+                kinds += [found, files_last] if rows is lasts else [found]
+        # Rows that all hold a bonus are where the environment respawns, and a recorder may cut there.
+        return np.unique(np.concatenate([lasts[:0], *(x for x in kinds if not steps.hold_bonuses(x).all())]))
 
-    def resemble(self, before: NDArray, after: NDArray) -> bool:
-        """Whether any of these true steps jumps to a start as the suspects do, like a fall from a cliff."""
-        model, steps, rows = self._model, self._steps, np.union1d(self.certain, self.likely)
+    def check(self, simulator: Simulator | None, sample: Replayed, findings: Findings) -> None:
+        steps, proven = self._steps, self._seams
+        ranked = np.setdiff1d(np.flatnonzero(self._is_step), proven, assume_unique=True)
+        ranked = ranked[np.argsort(-self._sizes[ranked], kind="stable")]
+        landing = ranked[self._at_start[ranked]]
+        if simulator:
+            proven = np.union1d(proven, self._disowned(simulator, np.concatenate([self._jumps, landing])))
+            replayed = (simulator.replay(ranked[: AT_A_TIME // 2]), sample)
+            suspects = np.concatenate([each.rows[each.errors > FAR_OFF] for each in replayed])
+        else:
+            suspects = self._suspects(landing)
+        if len(self._jumps) and findings.may_guess("resets"):
+            proven = np.union1d(proven, self._jumps)
+        # Without a next observation a row is dropped, which must not cost the data a goal's reward.
+        is_free = self._shadows.env.task.ends_at_goal or not steps.hold_bonuses(proven).any()
+        cause = f"A reset poses as a step, at {steps.named(proven)}. {REMEDY}." if len(proven) else ""
+        if cause and findings.may_repair("resets", cause, is_proven=is_free):
+            steps.disown_next(proven)
+            steps.note(f"rows dropped where a reset posed as a step ({steps.named(proven)})", len(proven))
+        if len(suspects := np.setdiff1d(suspects, proven)):
+            cause = f"The state jumps further than a step can take it, at {steps.named(suspects)}"
+            findings.add("resets", f"{cause}. {REMEDY}.")
 
-        def far_features(before: NDArray, after: NDArray) -> NDArray:
-            return (np.abs(after - before)[:, model.features] > model.too_far).sum(1)
+    def _disowned(self, simulator: Simulator, ranked: NDArray) -> NDArray:
+        """Goes down the ranking for as long as the simulator does something else."""
+        wrong = [ranked[:0]]
+        for start in range(0, len(ranked), AT_A_TIME):
+            replayed = simulator.replay(ranked[start : start + AT_A_TIME])
+            most = np.where(self._at_fresh[replayed.rows], OFF, FAR_OFF)
+            wrong.append(replayed.rows[replayed.errors > most])
+            if not len(wrong[-1]) and start >= len(self._jumps):
+                break
+        return np.concatenate(wrong)
 
-        fewest = far_features(steps.observations[rows], steps.next_observations[rows]).min()
-        is_as_wide = far_features(before, after) >= max(1, fewest)
-        is_as_long = model.sizes(before, after) >= 0.7 * np.quantile(self._sizes(rows), 0.25)
-        at_a_start = self._regions[0].holds(after) | self._regions[1].holds(after)
-        return bool((at_a_start & is_as_wide & is_as_long).any())
+    def _suspects(self, landing: NDArray) -> NDArray:
+        """Jumps that come by the clock, or where the environment terminates. No stock one respawns."""
+        steps, shadows, firsts = self._steps, self._shadows, self._steps.first_rows()
+        if shadows.env.task.env.is_stock or not len(landing):
+            return self._jumps
+        counts = landing[:5] + 1 - firsts[np.searchsorted(firsts, landing[:5], side="right") - 1]
+        timed = self._every(int(np.gcd.reduce(counts)))
+        is_timed = len(timed) >= 5 and self._stand_alone(timed) and not steps.hold_bonuses(timed).any()
+        if not len(rows := timed if is_timed else self._jumps):
+            return rows
+        played = shadows.leading_to(rows)
+        sizes = np.log1p(np.abs(played.after - played.before) / self._usual).sum(1)
+        lands = ~played.terminated & shadows.hold(played.after, shadows.starts).all(1)
+        if (lands & (sizes >= 0.9 * np.median(self._sizes[rows]))).any():
+            return rows[:0]  # the environment jumps like that by itself
+        ends_there = (played.terminated & played.is_near).sum() > max(2, played.is_first.sum() / 2)
+        return rows if is_timed or (ends_there and not steps.terminals.any()) else rows[:0]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.checks.findings import Findings
-from o2o.data.checks.rough_rewards import REMEDY, compare_roughly, unit_of
+from o2o.data.checks.rough_rewards import REMEDY, compare_bonuses, compare_openings, unit_of
 from o2o.data.checks.shadows import Shadows
 from o2o.data.checks.simulator import Replayed
 from o2o.data.steps import Steps
@@ -24,7 +24,9 @@ def check_rewards(steps: Steps, replayed: Replayed, shadows: Shadows, findings: 
         findings.rewards = f"{len(replayed.rows):,} compared with the environment's for the same step."
         _compare(steps, replayed.rows, replayed.rewards, findings, pays_every_row=False)
     else:
-        compare_roughly(steps, shadows, findings)
+        findings.rewards = "compared roughly, since no step could be taken again exactly."
+        compare_openings(steps, shadows, findings)
+        compare_bonuses(steps, shadows, findings)
     # Poor play earns nothing in the kitchen. Of a user's own environment, nothing shows that it ever pays.
     env = shadows.env.task.env
     if not steps.rewards.any() and (env.is_maze or not env.is_stock):

@@ -1,15 +1,17 @@
 """Where a state can't be set: the data's actions, played from the nearest fresh start."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from o2o.data.steps import Steps
+from o2o.data.steps import Steps, sample_of
 from o2o.tasks.task import TaskEnv
 
+FRESH_STARTS, OPENINGS, OPENING_STEPS = 32, 16, 20
 MOST_STEPS = 1200  # for each question that is asked
-MOST_SEARCHED = 50_000
+NEAR = 3  # steps before or after a row
 
 
 class Played(NamedTuple):
@@ -19,17 +21,24 @@ class Played(NamedTuple):
     rewards: NDArray
     terminated: NDArray
     is_first: NDArray
-
-    @property
-    def mostly_terminates(self) -> bool:
-        return bool(self.terminated.sum() > self.is_first.sum() / 2)
+    is_near: NDArray  # to the row that was played for
 
 
 class Shadows:
-    def __init__(self, env: TaskEnv, steps: Steps, starts: NDArray) -> None:
-        """`starts` holds the first observation for each seed from 0."""
-        self.env, self._steps, self.starts = env, steps, starts
+    def __init__(self, env: TaskEnv, steps: Steps) -> None:
+        self.env, self._steps, task = env, steps, env.task
+        seeds = range(FRESH_STARTS)
+        if task.env.is_maze:  # its data may start in any cell, and not only in the task's
+            self.starts = np.array([task.observation.flatten(env.env.reset(seed=seed)[0]) for seed in seeds])
+        else:
+            self.starts = np.array([env.reset(seed) for seed in seeds])
         self._spread = steps.observations[:: max(1, len(steps) // 10_000)].std(0) + 1e-6
+
+    def hold(self, observations: NDArray, points: NDArray) -> NDArray[np.bool_]:
+        """For each feature, whether it lies among those of `points`, with room for others like them."""
+        low, high = points.min(0), points.max(0)
+        margin = 0.5 * (high - low) + 1e-3 * (self._spread + np.abs(high)) + 1e-6  # float16 rounds that much
+        return np.asarray((observations >= low - margin) & (observations <= high + margin))
 
     def distances(self, rows: NDArray) -> NDArray:
         """From each row to each start, in widths of the starts' range."""
@@ -42,28 +51,29 @@ class Shadows:
         taken: list[tuple] = []
         for row in rows:
             step = self.env.step(self._steps.actions[row].clip(-1, 1))
-            taken.append((row, before, step.observation, step.raw_reward, step.terminal, not taken))
+            is_near = rows[-1] - row <= NEAR
+            taken.append((row, before, step.observation, step.raw_reward, step.terminal, not taken, is_near))
             before = step.observation
             if step.episode_over:
                 break
         return Played(*map(np.array, zip(*taken, strict=True)))
 
-    def leading_to(self, rows: NDArray) -> Played:
+    def leading_to(self, rows: NDArray, past: int = NEAR) -> Played:
         """The episodes of these rows, each to a little past its row, as far as the budget goes."""
         firsts = self._steps.first_rows()
         firsts = firsts[np.searchsorted(firsts, rows, side="right") - 1]
         played, left = [], MOST_STEPS
-        for index in np.argsort(rows - firsts, kind="stable"):  # the short ones give the most answers
-            first, row = firsts[index], rows[index]
-            seed = int(self.distances(firsts[[index]]).argmin())
-            played.append(self.play(seed, np.minimum(np.arange(first, row + 4), row)[:left]))
+        for index in np.argsort(rows - firsts, kind="stable")[:FRESH_STARTS]:  # short ones give most answers
+            first, row, distances = firsts[index], rows[index], self.distances(firsts[[index]])[0]
+            nearest = np.flatnonzero(distances == distances.min())  # equal starts may differ in their luck
+            actions = np.minimum(np.arange(first, row + past + 1)[: 5 * MOST_STEPS], row)
+            played.append(self.play(int(nearest[index % len(nearest)]), actions))
             if (left := left - len(played[-1].rows)) <= 0:
                 break
         return Played(*map(np.concatenate, zip(*played, strict=True)))
 
-    def nearest_rows(self, observations: NDArray) -> NDArray:
-        """The rows that lead closest to these observations."""
-        stored = self._steps.next_observations[:MOST_SEARCHED] / self._spread
-        return np.array(
-            [np.square(stored - each).sum(1).argmin() for each in observations / self._spread], int
-        )
+    @cached_property
+    def openings(self) -> Played:
+        """The first steps of some episodes."""
+        lasts = self._steps.first_rows() + self._steps.lengths().clip(max=OPENING_STEPS) - 1
+        return self.leading_to(sample_of(lasts, OPENINGS), past=0)

@@ -1,20 +1,19 @@
 """Takes stored steps again in the environment, to see what it does and pays there."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from o2o.data.checks.findings import Findings
 from o2o.data.steps import Steps
-from o2o.tasks.maze import robot_in
-from o2o.tasks.task import Task, TaskEnv
+from o2o.tasks.randomness import GlobalGenerators, Seeded
+from o2o.tasks.states import set_from
+from o2o.tasks.task import TaskEnv
 
 TOLERANCE = 0.02  # of each feature's standard deviation; float32 states and solver warm starts stay far below
 MOST_EPISODES, MOST_FOLLOWED = 32, 2000  # to play again, and their steps
-
-# How many leading positions these robots leave out of an observation that otherwise holds their whole state.
-HIDDEN_POSITIONS = {"HalfCheetah": 1, "Hopper": 1, "Walker2d": 1, "Swimmer": 2, "InvertedPendulum": 0}
-CLIPPED_SPEED = {"Hopper": 10, "Walker2d": 10}
 
 
 class Replayed(NamedTuple):
@@ -30,38 +29,6 @@ class Replayed(NamedTuple):
 
     def where(self, chosen: NDArray[np.bool_]) -> "Replayed":
         return Replayed(self.rows[chosen], self.errors[chosen], self.rewards[chosen], self.terminated[chosen])
-
-
-def _set_maze(env: Any, task: Task, observation: NDArray) -> bool:
-    parts = {name: observation[task.observation.columns(name)] for name in task.observation.parts}
-    is_ant = hasattr(env, "ant_env")
-    state = np.concatenate([parts["achieved_goal"], parts["observation"]]) if is_ant else parts["observation"]
-    _set_state(robot_in(env), state)
-    env.goal = parts["desired_goal"].astype(float)
-    return True
-
-
-def _set_state(robot: Any, state: NDArray) -> None:
-    positions, speeds = robot.model.nq, robot.model.nv
-    robot.set_state(state[:positions], state[positions : positions + speeds])
-
-
-def _set_from(env: Any, task: Task, observation: NDArray) -> bool:
-    """Puts the simulator in the observed state. False where an observation doesn't determine one."""
-    if not task.env.is_stock:  # whatever its name, its wrappers may change the step
-        return False
-    if task.env.is_maze:
-        return _set_maze(env, task, observation)
-    family = task.env.id.partition("-")[0]
-    if family == "Pendulum":
-        env.state = np.array([np.arctan2(observation[1], observation[0]), observation[2]], dtype=float)
-        return True
-    if family not in HIDDEN_POSITIONS or len(observation) + HIDDEN_POSITIONS[family] != len(
-        env.state_vector()
-    ):
-        return False
-    _set_state(env, np.concatenate([np.zeros(HIDDEN_POSITIONS[family]), observation]))
-    return bool(np.abs(observation).max() < CLIPPED_SPEED.get(family, np.inf))
 
 
 class Simulator:
@@ -83,34 +50,49 @@ class Simulator:
         if len(rows):
             self._env.reset(0)
         for row in rows:
-            if _set_from(inner, task, steps.observations[row]):
+            if set_from(inner, task, steps.observations[row]):
                 reached, reward, terminated, *_ = inner.step(task.action.from_unit(steps.actions[row]))
                 error = self._error(task.observation.flatten(reached), steps.next_observations[row])
                 results.append((row, error * steps.has_next[row], float(reward), terminated))
         return Replayed.of(results)
 
-    def follow(self, starts: NDArray) -> Replayed:
-        """The episodes that record their seed, or begin at one of `starts`, whose seeds count from 0."""
-        steps, firsts = self._steps, self._steps.first_rows()[:1000]
+    def follow(self, starts: NDArray, findings: Findings) -> Replayed:
+        """The episodes whose start can be had again, unless the environment leaves anything to chance."""
+        steps, firsts, is_fixed = self._steps, self._steps.first_rows()[:1000], (starts == starts[0]).all()
         is_same = np.isclose(steps.observations[firsts][:, None], starts, rtol=1e-5, atol=1e-7).all(-1)
-        seeds = {int(row): np.flatnonzero(same).tolist() for row, same in zip(firsts, is_same, strict=True)}
-        seeds |= {row: [seed] for row, seed in steps.seeds}
-        results: list[tuple[Any, ...]] = []
-        for number, (row, fitting) in enumerate([each for each in seeds.items() if each[1]][:MOST_EPISODES]):
-            chosen = dict.fromkeys([fitting[0], fitting[-1 - number % len(fitting)]])
-            first, *others = (self._episode(row, seed, MOST_FOLLOWED - len(results)) for seed in chosen)
-            if any(other != first for other in others):
-                return Replayed.of([])  # the start doesn't settle what follows
-            results += first
-        return Replayed.of(results)
+        # To use a start that merely happens to be one of ours would tie the verdict to the recording's seeds.
+        is_usable = is_same.any(1) & (is_fixed or (is_same.any() and findings.may_guess("rewards")))
+        seeds = dict(zip(firsts[is_usable].tolist(), is_same[is_usable].argmax(1).tolist(), strict=True))
+        episodes, env = list((seeds | dict(steps.seeds)).items())[:MOST_EPISODES], self._env.env
+        while not self._task.env.is_stock and not isinstance(env, Seeded):
+            env = cast(gym.Wrapper, env).env
+        # As it was recorded, where a seed settles only what the environment itself seeds.
+        bare = TaskEnv(self._task, env.env if isinstance(env, Seeded) else env)
 
-    def _episode(self, row: int, seed: int, most: int) -> list[tuple[Any, ...]]:
+        def play(luck: int) -> list[tuple[Any, ...]]:
+            results: list[tuple[Any, ...]] = []
+            with GlobalGenerators(luck):
+                for row, seed in episodes:
+                    seed += luck * len(steps) + row if is_fixed else 0
+                    results += self._episode(bare, row, seed, MOST_FOLLOWED - len(results))
+            return results
+
+        followed = Replayed.of(results := play(0))
+        is_off = ~np.isclose(followed.rewards, steps.rewards[followed.rows], atol=0)
+        is_off |= followed.terminated != steps.terminals[followed.rows]
+        # A rare draw may hide from every repeat, but hardly if it shows in three of the data's episodes.
+        off = len(np.unique(np.searchsorted(np.flatnonzero(steps.ends), followed.rows[is_off])))
+        repeats = (play(luck) == results for luck in range(1, 7 if off else 2))
+        is_settled = self._task.env.is_stock or (off not in (1, 2) and all(repeats))
+        return followed if is_settled else Replayed.of([])
+
+    def _episode(self, env: TaskEnv, row: int, seed: int, most: int) -> list[tuple[Any, ...]]:
         """For as long as it agrees with the data."""
         steps = self._steps
         results: list[tuple[Any, ...]] = []
-        goes_on = most > 0 and self._error(self._env.reset(seed), steps.observations[row]) <= 0.1
+        goes_on = most > 0 and self._error(env.reset(seed), steps.observations[row]) <= 0.1
         while goes_on and len(results) < most:
-            step = self._env.step(steps.actions[row])
+            step = env.step(steps.actions[row])
             if steps.has_next[row] and self._error(step.observation, steps.next_observations[row]) > 0.1:
                 break
             results.append((row, 0.0, step.raw_reward, step.terminal))
