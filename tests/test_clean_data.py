@@ -165,6 +165,16 @@ def test_demonstrations_may_start_elsewhere(start):
     assert_untouched(record(limited(Walk, 40, start=start), forwards), limited(Walk, 40))
 
 
+@pytest.mark.parametrize("offset", [0.03, 0.08])
+def test_demonstrations_may_start_just_beside_the_environments_starts(offset):
+    def beside():
+        env = limited(Windy, 20, "teleports", wind=0)()
+        env.unwrapped._respawn = lambda: setattr(env.unwrapped, "position", np.full(2, offset))
+        return env
+
+    assert_untouched(record(beside, to_the_goal, 16), limited(Windy, 20, "teleports", wind=0))
+
+
 def test_an_action_space_that_dwarfs_the_data_is_refused_with_a_remedy_that_works():
     data = record(env := limited(Walk, 10, 100.0), wanders, 10)
     (cause,) = o2o.inspect(data=data, env=env).problems

@@ -101,4 +101,5 @@ def test_dense_rewards_are_not_mistaken_for_successes():
 
 def test_sparse_data_with_no_reward_is_refused():
     path = write_minari([episode(ANT, [0, 0])] * 2, spec_of(ANT))
-    assert "the rewards are all 0" in refusal("train", "task=antmaze-umaze", f"task.dataset={path}")
+    made_up = (f"task.dataset={path}", "task.accept=[walls,replay]")
+    assert "the rewards are all 0" in refusal("train", "task=antmaze-umaze", *made_up)

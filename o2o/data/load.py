@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -95,7 +95,7 @@ class Dataset:
 
 def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
     """Checked and repaired. It is for the caller to stop at `findings` that were not accepted."""
-    return _load(settings, workers, guessed=())
+    return _load(settings, workers, settings.accept, guessed=())
 
 
 def load_as_begun(settings: TaskSettings, workers: int | None, fingerprint: str) -> Dataset:
@@ -105,13 +105,11 @@ def load_as_begun(settings: TaskSettings, workers: int | None, fingerprint: str)
     the run's own rows. Nothing in those is refused. If no reading has it, the result is today's.
     """
     today = load_dataset(settings, workers)
-    checks = sorted(today.findings.could_repair)
-    for ways in itertools.product(("proven", "guessed", "left"), repeat=len(checks)):
-        guessed, left = (
-            [c for c, way in zip(checks, ways, strict=True) if way == w] for w in ("guessed", "left")
-        )
-        accept: Any = [*settings.accept, *left]
-        dataset = _load(replace(settings, accept=accept), workers, guessed) if guessed or left else today
+    repairs = sorted(today.findings.could_repair)
+    for ways in itertools.product(("proven", "guessed", "left"), repeat=len(repairs)):
+        guessed = [repair for repair, way in zip(repairs, ways, strict=True) if way == "guessed"]
+        left = [repair for repair, way in zip(repairs, ways, strict=True) if way == "left"]
+        dataset = _load(settings, workers, [*settings.accept, *left], guessed) if guessed or left else today
         if dataset.transitions.fingerprint == fingerprint:
             dataset.findings.accept = list(dataset.findings.failed)
             return dataset
@@ -127,14 +125,16 @@ class Reading(NamedTuple):
         return len(self.findings.failed), sum(self.steps.repairs.values())
 
 
-def _load(settings: TaskSettings, workers: int | None, guessed: Collection[str]) -> Dataset:
+def _load(
+    settings: TaskSettings, workers: int | None, accept: Collection[str], guessed: Collection[str]
+) -> Dataset:
     name, source, env = _locate(settings, workers)
     readings, errors = [], []
     # The data may come from the environment with `task.env_kwargs`, or from the one without them.
     for changes in [{}, settings.env_kwargs] if settings.env_kwargs else [{}]:
         try:
             task = _match(settings, replace(env, changes=changes), source.description)
-            reading = Reading(task, _read(name, source, task), Findings(settings.accept, guessed))
+            reading = Reading(task, _read(name, source, task), Findings(accept, guessed))
             _check(name, source, *reading)
         except O2OError as error:
             errors.append(error)

@@ -1,15 +1,17 @@
 """Holds the ranges of the data's actions and observations against the environment's."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from o2o.data.checks.findings import Findings
-from o2o.data.checks.shadows import Shadows
+from o2o.data.checks.shadows import Played, Shadows
 from o2o.data.steps import Steps, sample_of
 from o2o.tasks.maze import MazeFrame
 from o2o.tasks.task import Task
 
 LEAST_USED = 0.04  # of the action space; a calm expert may use little more
-FEWEST_ROWS = 50
+FEWEST_ROWS, SAMPLED = 50, 20_000
+FAR = 2  # times the widest range of any feature
 
 
 def check_actions(task: Task, steps: Steps, findings: Findings) -> None:
@@ -55,32 +57,25 @@ def check_starts(steps: Steps, shadows: Shadows, findings: Findings) -> None:
     """Demonstrations may start elsewhere, so a feature must also show that it is in other units."""
     if len(steps) < FEWEST_ROWS:
         return
-    ours, played = shadows.starts, shadows.openings
-    theirs, seen = (
-        steps.observations[sample_of(x, 20_000)] for x in (steps.first_rows(), np.arange(len(steps)))
-    )
-    wide, usual = np.ptp(theirs, axis=0), np.ptp(ours, axis=0)
+    ours, theirs = shadows.starts, steps.observations[sample_of(steps.first_rows(), SAMPLED)]
+    own_width, width = np.ptp(ours, axis=0), np.ptp(theirs, axis=0)
     is_unlike = shadows.hold(theirs, ours).mean(0) < 0.6
-    is_unlike |= ((wide < 0.5 * usual) | (wide > 1.4 * usual)) & (len(theirs) >= 8)
+    is_unlike |= ((width < 0.5 * own_width) | (width > 1.4 * own_width)) & (len(theirs) >= 8)
 
-    # The same actions should move a feature as far in the data as in the environment.
-    moves = [
-        (steps.next_observations[played.rows] - steps.observations[played.rows]),
-        played.after - played.before,
-    ]
-    sizes = np.linalg.norm(np.array(moves, float), axis=1) + 1e-30
-    likeness, moving = (moves[0] / sizes[0] * moves[1] / sizes[1]).sum(0), sizes.min(0) > 1e-20
-    factor = np.where(moving, sizes.max(0) / sizes.min(0), 1)
-    is_rescaled = is_unlike & (likeness > 0.3) & (factor > 2)
-    is_rescaled &= (is_rescaled.sum() > moving.sum() / 2) | (factor > 8)
+    ratio, likeness = _compare_moves(steps, shadows.openings)
+    factor, luck = np.maximum(ratio, 1 / ratio), 3 / np.sqrt(len(shadows.openings.rows))
+    # Another unit stretches the starts as much as the steps, which starting elsewhere doesn't.
+    is_stretched = (width <= 3 * ratio * own_width) & (ratio * own_width <= 3 * width)
+    is_rescaled = is_unlike & (factor > 2) & (likeness > np.maximum(luck, np.where(is_stretched, 0.3, 0.85)))
+    are_most = is_rescaled.sum() > np.count_nonzero(likeness) / 2
+    is_rescaled &= are_most | (is_stretched & (factor > 8) & (not shadows.env.task.env.is_stock))
 
-    mean, std = (x[seen.std(0) > 1e-3] for x in (seen.mean(0), seen.std(0)))
-    is_standard = len(std) > 0 and np.mean((np.abs(mean) < 0.35) & (np.abs(std - 1) < 0.3)) > 0.7
-    reached = np.concatenate([ours, played.after])
+    seen = steps.observations[sample_of(np.arange(len(steps)), SAMPLED)]
+    is_normalised = is_unlike & (factor > 1.3) & _is_standard(seen)
+    reached = np.concatenate([ours, shadows.openings.after])
     gap = np.maximum(seen.min(0) - reached.max(0), reached.min(0) - seen.max(0))
-    is_far = gap > (np.ptp(seen, axis=0) + np.ptp(reached, axis=0)).max() + 1e-3
-    wrong = np.flatnonzero(is_rescaled | is_far | (is_unlike & is_standard & (factor > 1.3)))
-    if len(wrong):
+    is_far = gap > (np.ptp(seen, axis=0) + np.ptp(reached, axis=0)).max() * FAR + 1e-3
+    if len(wrong := np.flatnonzero(is_rescaled | is_normalised | is_far)):
         worst = wrong[factor[wrong].argmax()]
         stored, fresh = (f"{x[:, worst].min():.3g} to {x[:, worst].max():.3g}" for x in (theirs, ours))
         findings.add(
@@ -89,3 +84,18 @@ def check_starts(steps: Steps, shadows: Shadows, findings: Findings) -> None:
             f"feature {worst} starts at {stored}, and not at {fresh}. The observations may be normalised "
             "by a wrapper, or in other units or another order. Store the environment's own.",
         )
+
+
+def _compare_moves(steps: Steps, played: Played) -> tuple[NDArray, NDArray]:
+    """How much further each feature moves in the data under the same actions, and how alike, up to 1."""
+    stored = (steps.next_observations[played.rows] - steps.observations[played.rows]).astype(float)
+    own = (played.after - played.before).astype(float)
+    sizes = np.linalg.norm([stored, own], axis=1)
+    sizes[:, (sizes == 0).any(0)] = 1  # a feature that rests in either shows nothing
+    return sizes[0] / sizes[1], (stored * own).sum(0) / sizes.prod(0)
+
+
+def _is_standard(observations: NDArray) -> bool:
+    """Whether most features that vary have a mean near 0 and a standard deviation near 1."""
+    mean, std = observations.mean(0), observations.std(0)
+    return bool(((np.abs(mean) < 0.35) & (np.abs(std - 1) < 0.3)).sum() > 0.7 * (std > 1e-3).sum())

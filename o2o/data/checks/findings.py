@@ -11,7 +11,7 @@ MOST_CAUSES = 2
 @dataclass
 class Findings:
     accept: Collection[str] = ()
-    guessed: Collection[str] = ()  # checks that repair without proof, to rebuild a stored run's data
+    guessed: Collection[str] = ()  # the repairs to make without proof, to rebuild a stored run's data
     failed: dict[str, str] = field(default_factory=dict)  # by check: the cause, the rows and the remedy
     could_repair: set[str] = field(default_factory=set)  # with proof or without
     replay: str = "not checked: this environment's state can't be set from an observation"

@@ -37,6 +37,8 @@ class Resets:
         too_far = np.where(is_moving & (len(elsewhere) >= 50), 1.5 * elsewhere.max(0, initial=0), np.inf)
         # Only suspects: they land at a start, from further than any step goes that lands elsewhere.
         self._jumps = rows[lands[rows]][(self._changes(rows[lands[rows]]) > too_far).any(1)]
+        lasts = np.flatnonzero(steps.ends[:-1])
+        self._joined = lasts[(steps.next_observations[lasts] == steps.observations[lasts + 1]).all(1)]
         self._seams = self._find_seams()
         self.ordinary = np.setdiff1d(rows, np.union1d(self._jumps, self._seams), assume_unique=True)
 
@@ -56,14 +58,15 @@ class Resets:
             return False
         size, sizes = np.median(self._sizes[rows]), self._sizes[others]
         rivals = (sizes >= size) & (self._at_fresh[others] | (self._at_fresh[rows].mean() < 0.9))
-        # A bound on the chance that half of the rows would be such steps, if they were like the others.
-        is_no_luck = among_respawns and (4 * rivals.mean()) ** min(len(rows) / 2, 50) < 1e-4
+        # In an environment that respawns, it is still no luck if every one of them does so.
+        luck = (2 * self._at_fresh[others].mean()) ** min(len(rows), 50) if self._at_fresh[rows].all() else 1
+        is_no_luck = among_respawns and luck < 1e-5 and size > np.quantile(sizes, 0.75)
         return bool(size > np.median(sizes) and (rivals.sum() < len(rows) / 2 or is_no_luck))
 
     def _find_seams(self) -> NDArray:
         """The resets that the file's own structure shows."""
         steps, lasts, starts = self._steps, np.flatnonzero(self._steps.ends[:-1]), self._shadows.starts
-        is_joined = (steps.next_observations[lasts] == steps.observations[lasts + 1]).all(1)
+        is_joined = np.isin(lasts, self._joined)
         is_fresh = self._shadows.hold(steps.observations[lasts + 1], starts).all(1)
         is_unpaid = (is_joined | ~is_fresh) & (steps.rewards[lasts + 1] == 0) & self._at_fresh[lasts + 1]
         timed = self._every(self._shadows.env.task.env.collection_limit)
@@ -88,10 +91,11 @@ class Resets:
             suspects = np.concatenate([each.rows[each.errors > FAR_OFF] for each in replayed])
         else:
             suspects = self._suspects(landing)
-        if len(self._jumps) and findings.may_guess("resets"):
-            proven = np.union1d(proven, self._jumps)
         # Without a next observation a row is dropped, which must not cost the data a goal's reward.
         is_free = self._shadows.env.task.ends_at_goal or not steps.hold_bonuses(proven).any()
+        for name, rows in (("resets", self._jumps), ("joins", np.intersect1d(self._jumps, self._joined))):
+            if len(rows) and findings.may_guess(name):
+                proven, is_free = np.union1d(proven, rows), True
         cause = f"A reset poses as a step, at {steps.named(proven)}. {REMEDY}." if len(proven) else ""
         if cause and findings.may_repair("resets", cause, is_proven=is_free):
             steps.disown_next(proven)

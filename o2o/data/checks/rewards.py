@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.checks.findings import Findings
-from o2o.data.checks.rough_rewards import REMEDY, compare_bonuses, compare_openings, unit_of
+from o2o.data.checks.rough_rewards import REMEDY, compare_bonuses, compare_openings, compare_values, unit_of
 from o2o.data.checks.shadows import Shadows
 from o2o.data.checks.simulator import Replayed
 from o2o.data.steps import Steps
@@ -25,8 +25,8 @@ def check_rewards(steps: Steps, replayed: Replayed, shadows: Shadows, findings: 
         _compare(steps, replayed.rows, replayed.rewards, findings, pays_every_row=False)
     else:
         findings.rewards = "compared roughly, since no step could be taken again exactly."
-        compare_openings(steps, shadows, findings)
-        compare_bonuses(steps, shadows, findings)
+        for compare in (compare_openings, compare_values, compare_bonuses):
+            compare(steps, shadows, findings)
     # Poor play earns nothing in the kitchen. Of a user's own environment, nothing shows that it ever pays.
     env = shadows.env.task.env
     if not steps.rewards.any() and (env.is_maze or not env.is_stock):

@@ -22,21 +22,22 @@ def compare_openings(steps: Steps, shadows: Shadows, findings: Findings) -> None
     """The first actions of some episodes should earn about the same from the nearest fresh starts."""
     length = min(COMPARED_STEPS, int(np.median(steps.lengths())))
     firsts = sample_of(steps.first_rows()[steps.lengths() >= length], 20 * OPENINGS)
-    firsts = firsts[shadows.distances(firsts).min(1) <= 3][:OPENINGS]
-    if not len(firsts):
+    is_near, is_stock = shadows.distances(firsts).min(1) <= 3, shadows.env.task.env.is_stock
+    # Demonstrations in an environment of one's own may start beside its starts, where it pays otherwise.
+    is_near &= is_stock | shadows.hold(steps.observations[firsts], shadows.starts, room=0.2).all(1)
+    if not len(firsts := firsts[is_near][:OPENINGS]):
         return
     rows, distances = firsts[:, None] + np.arange(length), shadows.distances(firsts)
-    seeds, is_stock = distances.argsort(1)[:, : PLAYS // OPENINGS], shadows.env.task.env.is_stock
+    seeds = distances.argsort(1)[:, : PLAYS // OPENINGS]
     if not is_stock and len(np.unique(seeds)) < OPENINGS:  # too few draws of luck
         seeds = np.resize(np.arange(FRESH_STARTS), (len(rows), min(PLAYS // len(rows), FRESH_STARTS)))
     plays = [shadows.play(int(seed), x).rewards for x, some in zip(rows, seeds, strict=True) for seed in some]
     rows = rows[:, : min(map(len, plays))]
     paid = np.reshape([each[: rows.shape[1]] for each in plays], (*seeds.shape, -1))
-    stored, expected, values = steps.rewards[rows], np.median(paid, axis=1), np.unique(np.float32(paid))
+    stored, expected = steps.rewards[rows], np.median(paid, axis=1)
     spread = np.sqrt(paid.var(1, ddof=1).mean(0))
-    spread *= len(values) > 3 or np.isin(steps.rewards, values).any()  # no luck gives values that never occur
     usual = (1 + distances.min(1)[:, None]) * spread + 1e-3 * np.abs(expected) + 1e-6 * unit_of(paid, stored)
-    errors = (stored - expected) / usual * ((stored < paid.min(1)) | (stored > paid.max(1)))
+    errors = (stored - stored.clip(paid.min(1), paid.max(1))) / usual
     luck = 6 / np.sqrt(len(rows))
     is_off = (np.abs(np.median(errors, axis=0)) > luck) | (np.median(np.abs(errors), axis=0) > 1 + luck)
     if is_off.any() and len(wrong := rows[np.abs(errors) > luck]) >= (1 if is_stock else FEWEST):
@@ -47,6 +48,15 @@ def compare_openings(steps: Steps, shadows: Shadows, findings: Findings) -> None
             f"{steps.named(wrong)}: one is {stored.flat[worst]:g} and not about {expected.flat[worst]:.3g}. "
             f"They may be scaled, shifted by a row, or from another version of the environment. {REMEDY}.",
         )
+
+
+def compare_values(steps: Steps, shadows: Shadows, findings: Findings) -> None:
+    """Where the environment has only a few rewards, the data should hold one of them."""
+    values, stored = np.unique(paid := shadows.openings.rewards), np.unique(steps.rewards)
+    is_held = np.isclose(stored[:, None], values[:3], rtol=2e-3, atol=1e-6 * unit_of(paid, stored)).any()
+    if len(values) <= 3 and len(paid) >= OPENINGS and not is_held:
+        cause = f"The data's rewards run from {stored[0]:g} to {stored[-1]:g}"
+        findings.add("rewards", f"{cause}, and none is the environment's {values[0]:g}. {REMEDY}.")
 
 
 def compare_bonuses(steps: Steps, shadows: Shadows, findings: Findings) -> None:

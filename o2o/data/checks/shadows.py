@@ -34,10 +34,10 @@ class Shadows:
             self.starts = np.array([env.reset(seed) for seed in seeds])
         self._spread = steps.observations[:: max(1, len(steps) // 10_000)].std(0) + 1e-6
 
-    def hold(self, observations: NDArray, points: NDArray) -> NDArray[np.bool_]:
+    def hold(self, observations: NDArray, points: NDArray, room: float = 0.5) -> NDArray[np.bool_]:
         """For each feature, whether it lies among those of `points`, with room for others like them."""
         low, high = points.min(0), points.max(0)
-        margin = 0.5 * (high - low) + 1e-3 * (self._spread + np.abs(high)) + 1e-6  # float16 rounds that much
+        margin = room * (high - low) + 1e-3 * (self._spread + np.abs(high)) + 1e-6  # float16 rounds that much
         return np.asarray((observations >= low - margin) & (observations <= high + margin))
 
     def distances(self, rows: NDArray) -> NDArray:
