@@ -1,5 +1,7 @@
 """No default depends on the unit of a task's rewards."""
 
+from dataclasses import asdict
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from gymnasium.envs.classic_control import PendulumEnv
 import o2o
 from o2o.data.units import value_scales
 from o2o.schema import RewardTransform
+from o2o.tasks.returns import stored_reward
 from o2o.training.summary import describe_result
 from tests.datasets import load, write_flat
 from tests.recordings import pendulum, pendulum_data, random_steps, save_pendulum
@@ -125,17 +128,28 @@ def scales_of(rewards, terminals=()):
     flags = {"timeouts": ends, "terminals": np.isin(np.arange(1460), terminals)}
     path = write_flat(rewards=rewards, next_observations=np.arange(1, 1461)[:, None] * np.ones(3), **flags)
     dataset = load(path, "task.env_id=Pendulum-v1")
-    return dataset.task.reward.scale, value_scales(dataset.task, dataset.transitions, 0.99)
+    return dataset.task.reward, value_scales(dataset.task, dataset.transitions, 0.99)
 
 
 @pytest.mark.parametrize(("outlier", "terminals"), [(-1e4, [709]), (-1e4, []), (1e4, [])])
-def test_one_outlier_sets_neither_the_unit_nor_the_range_of_values(outlier, terminals):
+def test_one_outlier_is_bounded_and_sets_neither_the_unit_nor_the_range_of_values(outlier, terminals):
     rewards = -np.random.default_rng(0).random(1460)
-    factor, scales = scales_of(np.where(np.arange(1460) == 709, outlier, rewards), terminals)
-    assert (factor, scales) == scales_of(rewards) and scales.return_span == pytest.approx(500)
+    reward, scales = scales_of(np.where(np.arange(1460) == 709, outlier, rewards), terminals)
+    plain, usual = scales_of(rewards)
+    assert type(plain) is RewardTransform and (reward.scale, scales) == (plain.scale, usual)
+    assert scales.return_span == pytest.approx(500) and np.array_equal(reward(rewards), plain(rewards))
+    assert reward(outlier) == pytest.approx(-1000 if outlier < 0 else 500)
+    assert reward(np.float32([1])).dtype == np.float32 and stored_reward(asdict(reward)) == reward
 
 
-@pytest.mark.parametrize(("cost", "terminals"), [(0, []), (np.linspace(0, 0.01, 1460), [709])])
-def test_the_datas_only_success_does_set_the_unit(cost, terminals):
-    factor, _ = scales_of(100 * (np.arange(1460) == 709) - cost, terminals)
-    assert factor == pytest.approx(5 if terminals else 500 / 1090, rel=0.02)
+@pytest.mark.parametrize(
+    ("rewards", "terminals"),
+    [
+        (100.0 * (np.arange(1460) == 709), []),
+        (100.0 * (np.arange(1460) == 709) - np.linspace(0, 0.01, 1460), [709]),
+        (np.where(np.arange(1460) // 10 == 70, -100, -0.01), []),
+    ],
+)
+def test_the_datas_only_success_and_a_long_failure_are_no_outliers(rewards, terminals):
+    reward, scales = scales_of(rewards, terminals)
+    assert type(reward) is RewardTransform and scales.return_span == pytest.approx(500)

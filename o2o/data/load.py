@@ -20,7 +20,7 @@ from o2o.data.references import reference_returns
 from o2o.data.source import Description, Source
 from o2o.data.steps import Steps, size_in_bytes
 from o2o.data.transitions import Transitions, adopt
-from o2o.data.units import in_standard_units
+from o2o.data.units import in_standard_units, notes_on_bounds
 from o2o.errors import O2OError
 from o2o.memory import check_fits
 from o2o.schema import TaskSettings
@@ -216,13 +216,13 @@ def _relabel(
         successes = transitions.terminals[transitions.episode_ends - 1].tolist()
     elif successes and are_fragments(transitions):
         successes = []
-    limit = task.env.max_episode_steps
+    task, limit = in_standard_units(task, transitions), task.env.max_episode_steps
     repairs = [f"{count:,} {what}." for what, count in steps.repairs.items()]
     return Dataset(
         name=name,
-        task=in_standard_units(task, transitions),
+        task=task,
         transitions=transitions,
-        notes=matching.notes_on(task, data, transitions) + repairs,
+        notes=matching.notes_on(task, data, transitions) + repairs + notes_on_bounds(task.reward),
         findings=findings,
         success_rate=float(np.mean(successes)) if successes else None,
         mean_return=None if task.env.is_maze or data.is_relabelled else mean_return(transitions, limit),

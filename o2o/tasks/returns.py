@@ -1,13 +1,33 @@
 """Discounted returns, from transformed rewards."""
 
+from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-OUTLYING = 5  # times the span of the other episodes' returns
+from o2o.schema import RewardTransform
+
+OUTLYING = 10  # times the span of the other episodes' returns
 FEWEST_EPISODES = 8  # among which one can be an outlier
-RARE_LOSSES, RARE_GAINS = 0.05, 0.01  # of the episodes
+RARE_LOSSES, RARE_GAINS = 0.03, 0.01  # of the episodes
+BRIEF = 3  # steps; what lasts longer is a way to behave, and no outlier
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoundedReward(RewardTransform):
+    """For data with outliers, whose squared errors would drown all that a critic has to learn."""
+
+    low: float | None
+    high: float | None
+
+    def __call__(self, reward: Any) -> Any:
+        return np.clip(super().__call__(reward), self.low, self.high)
+
+
+def stored_reward(plain: dict[str, Any]) -> RewardTransform:
+    return (BoundedReward if "low" in plain else RewardTransform)(**plain)
 
 
 def returns_to_go(rewards: NDArray, ends_in_terminal: bool, gamma: float) -> NDArray[np.float32]:
@@ -35,11 +55,13 @@ def is_outlier(returns: NDArray, rewards: NDArray, firsts: NDArray, ends_in_term
         for sizes, share in ((losses, RARE_LOSSES), (gains, RARE_GAINS))
     )
     limit = OUTLYING * (loss + gain) or np.inf
-    is_jackpot = (gains > limit) & (np.maximum.reduceat(rewards, firsts) > limit)
+    counts = (np.add.reduceat(sizes > limit, firsts, dtype=int) for sizes in (-rewards, rewards))
+    is_brief_loss, is_brief_gain = ((count > 0) & (count <= BRIEF) for count in counts)
+    is_crash, is_jackpot = (losses > limit) & is_brief_loss, (gains > limit) & is_brief_gain
     # The data's only successes are the task's aim, and will be usual once the agent has learned.
     has_one_cost = np.ptp(rewards[np.repeat(~is_jackpot, np.diff(firsts, append=len(rewards)))]) == 0
     is_aim = (gain == 0) & (ends_in_terminal | has_one_cost)
-    return np.asarray((losses > limit) | (is_jackpot & ~is_aim))
+    return np.asarray(is_crash | (is_jackpot & ~is_aim))
 
 
 def value_range(rewards: NDArray, terminals: NDArray, gamma: float) -> tuple[float, float]:
