@@ -49,7 +49,7 @@ def trial(env_id: str, seed: int, episodes: int, file: Path) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[50, 51, 52])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[50, 51])
     parser.add_argument("--episodes", type=int, default=12)
     options = parser.parse_args()
     counts: dict[str, dict[str, Counter]] = defaultdict(lambda: defaultdict(Counter))

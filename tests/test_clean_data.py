@@ -244,10 +244,3 @@ def test_a_stored_run_keeps_its_cleared_terminals():
     fingerprint = begun.transitions.fingerprint
     assert load_dataset(settings).transitions.fingerprint != fingerprint
     assert load_as_begun(settings, 1, fingerprint).transitions.fingerprint == fingerprint
-
-
-def test_a_stored_run_meets_no_new_refusal():
-    data, _ = windy("noisy")
-    today = load_dataset(settings := settings_for(interleaved_rows(data, None), "Noisy-v0"))
-    begun = load_as_begun(settings, 1, today.transitions.fingerprint)
-    assert today.findings.refused == begun.findings.accepted == ["resets"] and not begun.findings.refused

@@ -102,7 +102,7 @@ def load_as_begun(settings: TaskSettings, workers: int | None, fingerprint: str)
     """The data of a stored run, which may have begun under a release that repaired and refused otherwise.
 
     Each repair is tried with proof, left out, and made on a guess, until the fingerprint shows that these are
-    the run's own rows. Nothing in those is refused. If no reading has it, the result is today's.
+    the run's own rows. If no reading has it, the result is today's.
     """
     today = load_dataset(settings, workers)
     repairs = sorted(today.findings.could_repair)
@@ -111,7 +111,6 @@ def load_as_begun(settings: TaskSettings, workers: int | None, fingerprint: str)
         left = [repair for repair, way in zip(repairs, ways, strict=True) if way == "left"]
         dataset = _load(settings, workers, [*settings.accept, *left], guessed) if guessed or left else today
         if dataset.transitions.fingerprint == fingerprint:
-            dataset.findings.accept = list(dataset.findings.failed)
             return dataset
     return today
 
