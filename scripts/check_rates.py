@@ -42,14 +42,14 @@ def trial(env_id: str, seed: int, episodes: int, file: Path) -> dict[str, str]:
         results[name] = "alarm" if defects.is_troubled(defects.load(task, stored, file)) else "right"
     for defect in defects.DEFECTS:
         stored = defect(clean, random)
-        if stored.keys() != clean.keys() or any((stored[name] != clean[name]).any() for name in clean):
+        if stored.keys() != clean.keys() or not all(np.array_equal(stored[x], clean[x]) for x in clean):
             results[defect.__name__.replace("_", " ")] = defects.outcome(task, clean, stored, file)
     return results
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[50, 51])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[52])
     parser.add_argument("--episodes", type=int, default=12)
     options = parser.parse_args()
     counts: dict[str, dict[str, Counter]] = defaultdict(lambda: defaultdict(Counter))

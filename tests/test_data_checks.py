@@ -228,6 +228,12 @@ def test_dense_data_for_an_environment_that_pays_0_or_1_is_refused(is_shuffled):
         trained_on(task, {name: values[order] for name, values in dense.items()})
 
 
+def test_late_rewards_show_across_resets_where_no_step_can_be_replayed():
+    task, clean = rollouts("BouncesAnywhere-v0")
+    with pytest.raises(O2OError, match="shifted by a row"):
+        trained_on(task, defects.late_rewards(clean, None))
+
+
 def test_door_data_that_pays_for_nearing_the_handle_is_refused_where_the_environment_pays_for_leaving_it():
     task, clean = rollouts("AdroitHandDoor-v1", 4, 10)
     assert not defects.is_troubled(trained_on(task, clean))

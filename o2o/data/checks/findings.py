@@ -44,7 +44,5 @@ class Findings:
             causes = " ".join(self.failed[check] for check in self.refused[:MOST_CAUSES])
             causes += " `o2o inspect` lists more." * (len(self.refused) > MOST_CAUSES)
             names = ",".join([*self.accept, *self.refused])
-            raise O2OError(
-                f"{dataset} can't be used as it is. {causes} "
-                f"If that is intended, pass 'task.accept=[{names}]'."
-            )
+            remedy = f"If that is intended, pass 'task.accept=[{names}]'"
+            raise O2OError(f"{dataset} can't be used as it is. {causes} {remedy}.")

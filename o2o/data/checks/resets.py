@@ -88,7 +88,8 @@ class Resets:
         if simulator:
             proven = np.union1d(proven, self._disowned(simulator, np.concatenate([self._jumps, landing])))
             replayed = (simulator.replay(ranked[: AT_A_TIME // 2]), sample)
-            suspects = np.concatenate([each.rows[each.errors > FAR_OFF] for each in replayed])
+            unasked = np.setdiff1d(self._jumps, simulator.replay(self._jumps).rows)  # as at a clipped speed
+            suspects = np.concatenate([unasked, *(each.rows[each.errors > FAR_OFF] for each in replayed)])
         else:
             suspects = self._suspects(landing)
         # Without a next observation a row is dropped, which must not cost the data a goal's reward.

@@ -48,10 +48,7 @@ def _check_replay(steps: Steps, sample: Replayed, findings: Findings) -> bool:
     if count:
         findings.replay = f"{count - len(wrong)} of {count} sampled transitions replay as recorded."
     if len(wrong) > MOST_MISMATCHED * count:
-        findings.add(
-            "replay",
-            f"{len(wrong)} of {count} sampled transitions don't replay as recorded, at {steps.named(wrong)}. "
-            "Likely causes are another robot, maze or physics version, rescaled observations or actions, "
-            "and shifted rows.",
-        )
+        cause = f"{len(wrong)} of {count} sampled transitions don't replay as recorded"
+        likely = "another robot, maze or physics version, rescaled observations or actions, and shifted rows"
+        findings.add("replay", f"{cause}, at {steps.named(wrong)}. Likely causes are {likely}.")
     return count > 0 and len(wrong) <= MOST_MISMATCHED * count

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.checks.findings import Findings
-from o2o.data.checks.rough_rewards import REMEDY, compare_bonuses, compare_openings, compare_values, unit_of
+from o2o.data.checks.rough_rewards import REMEDY, ROUGH_CHECKS, unit_of
 from o2o.data.checks.shadows import Shadows
 from o2o.data.checks.simulator import Replayed
 from o2o.data.steps import Steps
@@ -25,7 +25,7 @@ def check_rewards(steps: Steps, replayed: Replayed, shadows: Shadows, findings: 
         _compare(steps, replayed.rows, replayed.rewards, findings, pays_every_row=False)
     else:
         findings.rewards = "compared roughly, since no step could be taken again exactly."
-        for compare in (compare_openings, compare_values, compare_bonuses):
+        for compare in ROUGH_CHECKS:
             compare(steps, shadows, findings)
     # Poor play earns nothing in the kitchen. Of a user's own environment, nothing shows that it ever pays.
     env = shadows.env.task.env
@@ -85,9 +85,8 @@ def _compare(steps: Steps, rows: NDArray, paid: NDArray, findings: Findings, pay
         )
         how = f"{scale:g}r {shift:+g}"
         if findings.may_repair("rewards", f"The rewards are {how}, where the environment pays r."):
-            steps.rewards = (unit * ((steps.rewards.astype(float) - shift) / scale / unit).round(6)).astype(
-                np.float32
-            )
+            restored = ((steps.rewards.astype(float) - shift) / scale / unit).round(6)
+            steps.rewards = (unit * restored).astype(np.float32)
             steps.note(f"rewards restored from {how} to the environment's own", len(steps))
         return
     for offset, word in ((1, "late"), (-1, "early")):
@@ -96,9 +95,8 @@ def _compare(steps: Steps, rows: NDArray, paid: NDArray, findings: Findings, pay
         if (wrong & in_episode).any() and not misses(shifted).any():
             found += f" They are one row {word}."
             if pays_every_row and findings.may_repair("rewards", found):
-                steps.rewards = np.where(
-                    np.roll(steps.ends, offset < 0), steps.rewards, np.roll(steps.rewards, -offset)
-                )
+                at_an_edge = np.roll(steps.ends, offset < 0)
+                steps.rewards = np.where(at_an_edge, steps.rewards, np.roll(steps.rewards, -offset))
                 steps.rewards[rows] = paid
                 steps.note(f"rewards that were one row {word} computed anew", wrong.sum())
                 return

@@ -50,6 +50,16 @@ def compare_openings(steps: Steps, shadows: Shadows, findings: Findings) -> None
         )
 
 
+def compare_across_resets(steps: Steps, _: Shadows, findings: Findings) -> None:
+    """A reward that was shifted across a reset goes with the neighbouring episode, and not with its own."""
+    rows = np.flatnonzero(steps.ends[1:-2] & ~steps.ends[:-3] & ~steps.ends[2:-1]) + 1
+    rows = rows[(steps.next_observations[rows] != steps.observations[rows + 1]).any(1)]
+    before, last, first, after = (steps.rewards[rows + offset].astype(float) for offset in (-1, 0, 1, 2))
+    closer = max((np.abs(first - last) < 0.3 * np.abs(gap)).sum() for gap in (after - first, last - before))
+    if closer > max(5, 0.7 * len(rows)) and first.std() * last.std() and np.corrcoef(first, last)[0, 1] > 0.9:
+        findings.add("rewards", f"The rewards seem shifted by a row, at {steps.named(rows)}. {REMEDY}.")
+
+
 def compare_values(steps: Steps, shadows: Shadows, findings: Findings) -> None:
     """Where the environment has only a few rewards, the data should hold one of them."""
     values, stored = np.unique(paid := shadows.openings.rewards), np.unique(steps.rewards)
@@ -73,3 +83,6 @@ def compare_bonuses(steps: Steps, shadows: Shadows, findings: Findings) -> None:
         if np.abs(np.unique(stored)[:, None] - paid).min() > room:
             cause = f"Where the data has {stored[0]:g}, at {steps.named(rows[:1])}"
             findings.add("rewards", f"{cause}, the environment pays {paid[0]:g}. {REMEDY}.")
+
+
+ROUGH_CHECKS = (compare_openings, compare_across_resets, compare_values, compare_bonuses)

@@ -28,7 +28,7 @@ class Replayed(NamedTuple):
         return cls(rows.astype(np.int64), errors, rewards, terminated > 0)
 
     def where(self, chosen: NDArray[np.bool_]) -> "Replayed":
-        return Replayed(self.rows[chosen], self.errors[chosen], self.rewards[chosen], self.terminated[chosen])
+        return Replayed(*(column[chosen] for column in self))
 
 
 class Simulator:
@@ -88,8 +88,7 @@ class Simulator:
 
     def _episode(self, env: TaskEnv, row: int, seed: int, most: int) -> list[tuple[Any, ...]]:
         """For as long as it agrees with the data."""
-        steps = self._steps
-        results: list[tuple[Any, ...]] = []
+        steps, results = self._steps, list[tuple[Any, ...]]()
         goes_on = most > 0 and self._error(env.reset(seed), steps.observations[row]) <= 0.1
         while goes_on and len(results) < most:
             step = env.step(steps.actions[row])
