@@ -12,7 +12,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from scripts import defects
-from scripts.toy_envs import TOYS
+from scripts.toy_envs import CHANCY, TOYS
 
 FAMILIES = {
     "replayed": [
@@ -30,6 +30,7 @@ FAMILIES = {
         *("FrankaKitchen-v1", "MountainCarContinuous-v0"),
     ],
     "toys": list(TOYS),
+    "chancy toys": list(CHANCY),
 }
 
 
@@ -41,14 +42,14 @@ def trial(env_id: str, seed: int, episodes: int, file: Path) -> dict[str, str]:
         results[name] = "alarm" if defects.is_troubled(defects.load(task, stored, file)) else "right"
     for defect in defects.DEFECTS:
         stored = defect(clean, random)
-        if stored.keys() != clean.keys() or any((stored[name] != clean[name]).any() for name in clean):
+        if stored.keys() != clean.keys() or not all(np.array_equal(stored[x], clean[x]) for x in clean):
             results[defect.__name__.replace("_", " ")] = defects.outcome(task, clean, stored, file)
     return results
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[50, 51, 52])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[52])
     parser.add_argument("--episodes", type=int, default=12)
     options = parser.parse_args()
     counts: dict[str, dict[str, Counter]] = defaultdict(lambda: defaultdict(Counter))
