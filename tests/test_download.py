@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlparse
 import minari
 import pytest
 
-from tests.datasets import MIRRORED, episode, spec_of, write_minari
+from tests.datasets import MIRRORED, episode, load, spec_of, write_minari
 from tests.support import MADE_UP, SHORT, refusal, run_command
 
 ANT, DATASET_ID = "AntMaze_UMaze-v4", "D4RL/antmaze/umaze-v1"
@@ -117,3 +117,14 @@ def test_an_id_without_a_version_leaves_no_folder(monkeypatch, tmp_path):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     assert "needs a version" in refusal("train", "task.dataset=D4RL/antmaze/umaze")
     assert not list(tmp_path.rglob("D4RL"))
+
+
+def test_another_version_in_the_index_is_named_and_never_taken(monkeypatch):
+    newer = "D4RL/antmaze/umaze-v2"
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path("minari").resolve()))
+    index = {newer: {"minari_version": minari.__version__}}
+    monkeypatch.setattr("minari.storage.hosting.list_remote_datasets", lambda **_: index)
+    episodes = [episode(ANT, [0, 0, 1], terminated=True), episode(ANT, [0] * 4)]
+    write_minari(episodes, spec_of(ANT, continuing_task=False), f"minari/{newer}")
+    assert f"pass task.dataset={newer}." in refusal("inspect", "task=antmaze-umaze", MADE_UP)
+    assert len(load(newer, task="antmaze-umaze").transitions) == 7

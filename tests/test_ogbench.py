@@ -9,9 +9,11 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 
 import o2o
-from tests.support import SHORT, refusal
+from o2o.training.preparation import fill_replay
+from tests.support import CPU, SHORT, refusal, typed_settings
 
 ogbench = pytest.importorskip("ogbench")
 MAZE = "pointmaze-medium-navigate-singletask-task2-v0"
@@ -96,3 +98,14 @@ def test_a_misspelt_name_is_refused_before_any_download():
     assert "Did you mean" in refusal(
         "inspect", "task=ogbench", f"task.dataset={MAZE.replace('medium', 'medum')}"
     )
+
+
+def test_a_chunk_goes_on_through_the_solved_rows():
+    task = (
+        "task=ogbench",
+        f"task.dataset={write_file(MAZE)}",
+        f"task.env_id={MAZE.replace('-navigate', '')}",
+    )
+    replay = fill_replay(o2o.inspect(*task).dataset, 0.99, typed_settings().online, CPU)
+    batch = replay.gather(torch.tensor([2, 5]), 0.99, 4, chunk=True)
+    assert batch.steps.tolist() == [4, 2] and (batch.discount > 0).tolist() == [False, True]

@@ -11,7 +11,7 @@ import torch
 from gymnasium_robotics.envs.franka_kitchen import kitchen_env
 
 import o2o
-from o2o.data.references import at_reference_limit, normalized_level, reference_returns
+from o2o.data.references import at_reference_limit, reference_returns
 from o2o.data.source import Description, StoredSpec
 from o2o.nested import flatten
 from o2o.runs.folder import RunFolder
@@ -188,7 +188,7 @@ def test_kitchen_data_with_faramas_spec_loads_without_references(limit):
     write_minari([episode("FrankaKitchen-v1", [0, 1, 2, 2])], spec)
     dataset = o2o.inspect(*paper("kitchen calql dataset"), MADE_UP).dataset
     assert (dataset.task.env.max_episode_steps, dataset.task.reward(1)) == (limit, -3)
-    assert normalized_level(dataset.task, dataset.transitions, 5) == {"eval/normalized_return": 50}
+    assert dataset.level() == {"eval/return": 5, "eval/normalized_return": 50}
 
 
 @pytest.mark.parametrize(
@@ -209,3 +209,10 @@ def test_the_pens_references_hold_for_100_steps(overrides, limit, references):
     if settings.name == "adroit" and limit == 100:  # a stored run lacks the family's, and must still resume
         env, begun = replace(env, max_episode_steps=200), replace(settings, published_returns={})
         assert at_reference_limit(begun, env) == env and reference_returns(begun, env, data) == [100, 3000]
+
+
+def test_the_pen_is_run_for_those_100_steps():
+    pen = "AdroitHandPen-v1"
+    write_minari([episode(pen, [0, 1])], spec_of(pen, 200), ref_min_score=100, ref_max_score=3000)
+    task = o2o.inspect("task=adroit", "task.dataset=dataset", MADE_UP).dataset.task
+    assert (task.env.max_episode_steps, task.normalized(3000)) == (100, 100)

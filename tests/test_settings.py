@@ -224,3 +224,9 @@ def test_a_value_can_be_traced_through_at_most_four_files(algo):
     run = composed("task=antmaze-umaze", "preset=cpu", f"algo={algo}")
     files_by_key = Counter(key for name in run.files for key in run.keys_set_by(name))
     assert files_by_key["algo.actor.learning_rate"] >= 2 and max(files_by_key.values()) <= 4
+
+
+def test_the_printed_settings_have_no_phases_value_that_a_typed_one_replaces(capsys):
+    main(["train", "--cfg", "job", "--resolve", "algo.penalty.weight=7"])
+    algo = yaml.safe_load(capsys.readouterr().out)["algo"]
+    assert algo["penalty"]["weight"] == 7 and not algo["online"].get("penalty")

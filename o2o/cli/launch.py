@@ -61,6 +61,8 @@ def launch(
 
     unnamed = ",".join(unnamed_keys(request.overrides))
     own = [f"hydra.help.header='{purpose}'", f"hydra.job.config.override_dirname.exclude_keys=[{unnamed}]"]
+    if any(flag.startswith("--cfg") for flag in request.flags):  # Hydra prints what it composes itself
+        own += [f"~{key}" for key in first.outranked]
     words = [*request.overrides, *own, *extra, *plugin_defaults(first), *request.flags]
     with (
         explained(),

@@ -16,7 +16,7 @@ from o2o.data.collect import collect
 from o2o.data.level import are_fragments, mean_return
 from o2o.data.locate import open_source
 from o2o.data.maze_quirks import give_first_rows_their_goal, join_idling
-from o2o.data.references import reference_returns
+from o2o.data.references import at_reference_limit, normalized_level, reference_returns
 from o2o.data.source import Description, Source
 from o2o.data.steps import Steps, size_in_bytes
 from o2o.data.transitions import Transitions, adopt
@@ -85,8 +85,7 @@ class Dataset:
         if self.mean_return is None:
             return {}
         level = {"eval/return": self.mean_return}
-        if self.task.reference_returns:
-            level["eval/normalized_return"] = self.task.normalized(self.mean_return)
+        level |= normalized_level(self.task, self.transitions, self.mean_return)
         longest = np.diff(self.transitions.episode_ends, prepend=0).max()
         if self.success_rate is not None and longest <= self.task.env.max_episode_steps:
             level["eval/success"] = self.success_rate
@@ -164,7 +163,9 @@ def _locate(settings: TaskSettings, workers: int | None) -> tuple[str, Source, E
     matching.check_supported(data)
     if maze:
         matching.check_named_maze(maze, data)
-    env = maze or matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
+    env = maze or at_reference_limit(
+        settings, matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
+    )
     return name, source, env
 
 

@@ -88,5 +88,10 @@ def _download(dataset_id: str, can_generate: bool) -> None:
                 marker.unlink()
             advice = " To train on data generated here instead, pass task.dataset=generated." * can_generate
             cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+            if listed := re.search(r"latest compatible version of this dataset: (\S+)$", cause):
+                raise O2OError(
+                    f"Minari's index doesn't list {dataset_id}, but has {listed[1]}. That is other data, "
+                    f"whose scores don't compare. To train on it, pass task.dataset={listed[1]}."
+                ) from error
             raise O2OError(f"The download of {dataset_id} failed: {cause}.{advice}") from error
         marker.unlink()

@@ -7,6 +7,7 @@ from o2o.agents.settings import Problem
 from o2o.data.load import Dataset
 from o2o.replay import Replay, Rows
 from o2o.schema import OnlineSettings
+from o2o.tasks.environment import is_ogbench
 from o2o.tasks.returns import value_range
 
 CONSTANT_BELOW = 1e-3  # a feature that hardly varies in the data may vary online, so it is not blown up
@@ -44,5 +45,10 @@ def fill_replay(dataset: Dataset, gamma: float, online: OnlineSettings, device: 
     )
     episodes = torch.repeat_interleave(torch.from_numpy(np.diff(data.episode_ends, prepend=0)))
     return Replay(
-        dataset=columns, episodes=episodes, online_capacity=online.steps, envs=online.envs, device=device
+        dataset=columns,
+        episodes=episodes,
+        online_capacity=online.steps,
+        envs=online.envs,
+        device=device,
+        walks_on=is_ogbench(task.env.id),
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from o2o.data.load import Dataset, load_dataset
+from o2o.data.load import Dataset, load_as_begun, load_dataset
 from o2o.errors import O2OError
 from o2o.nets.threads import torch_threads
 from o2o.runs.events import Events
@@ -80,6 +80,8 @@ def run(experiment: Experiment) -> dict[str, Any]:
 def _load(experiment: Experiment, folder: RunFolder) -> Dataset:
     """A check that fails on the data that a run has trained on is newer than the run, and doesn't stop it."""
     begun, dataset = fingerprint_as_begun(folder), load_dataset(experiment.settings.task, experiment.workers)
+    if begun not in (None, dataset.transitions.fingerprint):  # an earlier release may have repaired otherwise
+        dataset = load_as_begun(experiment.settings.task, experiment.workers, begun)
     if begun != dataset.transitions.fingerprint:
         dataset.findings.raise_if_refused(dataset.name)
     return dataset
