@@ -16,8 +16,10 @@ from o2o.nested import merged
 from o2o.nets.kernels import processor
 from o2o.replay import Batch
 from o2o.runs.checkpoints import Checkpoints
+from o2o.schema import ReplaySettings
 from o2o.settings.compose import compose_from_python
 from o2o.training.experiment import Experiment
+from o2o.training.learner import Learner
 from o2o.training.trainer import Trainer
 
 aten = torch.ops.aten
@@ -44,25 +46,39 @@ def gradients(agent: Agent, batches: list[Batch]) -> dict[str, Tensor]:
     return found
 
 
-def errors(run_dir: Path, phase: str, minibatches: int, overrides: list[str]) -> dict[str, float]:
-    """The mean squared error of each gradient, as a share of its variance over minibatches."""
+def learners(run_dir: Path, phase: str, overrides: list[str]) -> list[Learner]:
+    """The run's newest weights in float32 and in bfloat16, with the same minibatches and noise to come."""
     stored = ["--config-path", str(run_dir.absolute()), "--config-name", "config", *overrides]
     experiment = Experiment.of(compose_from_python("train", stored))
-    trainer, saved = (
-        Trainer(experiment, load_dataset(experiment.settings.task)),
-        Checkpoints(run_dir).newest(),
-    )
+    trainer = Trainer(experiment, load_dataset(experiment.settings.task))
+    saved, spec, both = Checkpoints(run_dir).newest(), getattr(experiment, phase), []
     assert saved, f"{run_dir} has no checkpoint"
-    spec, found = getattr(experiment, phase), []
-    shape = (minibatches, spec.arguments["batch_size"])
-    rows = torch.randint(trainer.replay.dataset_size, shape, generator=torch.Generator().manual_seed(0))
+    dataset_only = ReplaySettings(mode="mix", offline_ratio=1.0, n_step=1)
     for precision in ("float32", "bfloat16"):
         arguments = merged(spec.arguments, {"critic": {"precision": precision}})
         agent = replace(spec, arguments=arguments).build(trainer.problem, torch.device("cpu"), seed=0)
-        agent.load_state_dict(saved.agent) if phase == saved.phase else agent.take_over(saved.agent)
-        batches = [trainer.replay.gather(each, agent.gamma, next_action=True) for each in rows]
-        with contextlib.nullcontext() if processor().has_bfloat16 else EmulatedBfloat16():
-            found.append(gradients(agent, batches))
+        if phase == saved.phase:
+            agent.load_state_dict(saved.agent)
+        else:
+            agent.take_over(saved.agent)
+        both.append(Learner(agent=agent, replay=trainer.replay, drawing=dataset_only, seed=0))
+    return both
+
+
+def arithmetic(learner: Learner) -> contextlib.AbstractContextManager:
+    is_native = learner.agent.precision == "float32" or processor().has_bfloat16
+    return contextlib.nullcontext() if is_native else EmulatedBfloat16()
+
+
+def errors(both: list[Learner], minibatches: int) -> dict[str, float]:
+    """The mean squared error of each gradient, as a share of its variance over minibatches."""
+    replay, agent, found = both[0].replay, both[0].agent, []
+    shape, generator = (minibatches, agent.batch_size), torch.Generator().manual_seed(0)
+    rows = torch.randint(replay.dataset_size, shape, generator=generator)
+    batches = [replay.gather(each, agent.gamma, next_action=True) for each in rows]
+    for learner in both:
+        with arithmetic(learner):
+            found.append(gradients(learner.agent, batches))
     exact, rounded = found
     return {
         name: ((rounded[name] - exact[name]).square().sum(1).mean() / exact[name].var(0).sum()).item()
@@ -76,9 +92,18 @@ def main() -> None:
     parser.add_argument("overrides", nargs="*", help="settings, as key=value")
     parser.add_argument("--phase", choices=["offline", "online"], default="offline", help="whose agent")
     parser.add_argument("--minibatches", type=int, default=24)
+    parser.add_argument("--updates", type=int, help="instead, train on in both types and print their metrics")
     options = parser.parse_args()
-    shares = errors(options.run_dir, options.phase, options.minibatches, options.overrides)
-    print(", ".join(f"{name} {share:.2%}" for name, share in shares.items()))
+    both = learners(options.run_dir, options.phase, options.overrides)
+    if not options.updates:
+        print(", ".join(f"{name} {share:.2%}" for name, share in errors(both, options.minibatches).items()))
+        return
+    for learner in both:
+        with arithmetic(learner):
+            for _ in range(options.updates):
+                learner.step()
+        means = ", ".join(f"{name} {value:.4g}" for name, value in learner.take_averages().items())
+        print(f"{learner.agent.precision}: {means}")
 
 
 if __name__ == "__main__":
