@@ -97,5 +97,5 @@ CHANCY = {
     for kind in ("respawns", "falls", "teleports", "slips", "noisy", "coin", "lottery", "prize")
     for name, kwargs in (("", {}), ("Calmly", {"wind": 0, "start": 0}))
 }
-for name, kwargs in CHANCY.items():
-    gym.register(name, f"{__name__}:Windy", max_episode_steps=50, kwargs=kwargs)
+for name in CHANCY:
+    gym.register(name, f"{__name__}:Windy", max_episode_steps=50, kwargs=CHANCY[name])

@@ -28,7 +28,7 @@ class Replayed(NamedTuple):
         return cls(rows.astype(np.int64), errors, rewards, terminated > 0)
 
     def where(self, chosen: NDArray[np.bool_]) -> "Replayed":
-        return Replayed(*(column[chosen] for column in self))
+        return Replayed._make(column[chosen] for column in self)
 
 
 class Simulator:

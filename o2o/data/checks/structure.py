@@ -26,7 +26,7 @@ def check_structure(steps: Steps, shadows: Shadows, findings: Findings) -> None:
     lengths = steps.lengths()
     rows = np.flatnonzero(steps.ends & ~steps.terminals)[(lengths <= 2)[~steps.terminals[steps.ends]]]
     if len(rows) >= max(MANY, len(lengths) / 4) and task.env.max_episode_steps > 2:
-        gaps = []  # to the row that each goes on in. Shuffled rows have no usual one
+        gaps: list[int] = []  # to the row that each goes on in. Shuffled rows have no usual one
         moves = (steps.next_observations[rows] != steps.observations[rows]).any(1)
         for row in sample_of(rows[moves], 50):
             later = keys_of(steps.observations[row + 1 : row + 1 + MOST_SIDE_BY_SIDE])
