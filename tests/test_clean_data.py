@@ -13,7 +13,7 @@ from o2o.tasks.spaces import ActionBounds
 from scripts.defects import NAMES, automatic_resets, done_as_terminals, interleaved_rows, without_next
 from scripts.toy_envs import Windy
 from tests.datasets import checked, spec_of, write_minari
-from tests.support import typed_settings
+from tests.support import SHORT, typed_settings
 
 
 class Walk(gym.Env):
@@ -244,3 +244,14 @@ def test_a_stored_run_keeps_its_cleared_terminals():
     fingerprint = begun.transitions.fingerprint
     assert load_dataset(settings).transitions.fingerprint != fingerprint
     assert load_as_begun(settings, 1, fingerprint).transitions.fingerprint == fingerprint
+
+
+def test_a_run_on_data_with_a_crash_resumes_and_its_policy_keeps_to_float64_bounds():
+    data = record(env := limited(Walk, 8, 0.1), lambda _, random: random.uniform(-0.1, 0.1, 2), 20, 1000)
+    data["rewards"][85] = -1e4
+    summary = o2o.train(*SHORT, "online.steps=4", "run_dir=run", data=data, env=env)
+    assert summary["reward"]["scale"] == pytest.approx(50, rel=1e-3)
+    o2o.resume("run", "online.steps=6", data=data, env=env)
+    task = o2o.load_policy("run").task
+    assert task.reward(-1e4) == pytest.approx(-1000)
+    assert env().action_space.contains(task.action.from_unit(np.ones(2)))

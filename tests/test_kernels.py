@@ -99,4 +99,4 @@ def test_the_summary_and_the_report_say_what_auto_came_to_and_the_error_is_measu
     assert summary["derived"] == {"critic.precision": "float32"}
     assert "critic.precision=auto came to float32" in " ".join(o2o.read_report("run").tables["results"].notes)
     shares = precision_error.errors(precision_error.learners(Path("run"), "online", []), 4)
-    assert 0 < shares["critic"] < 0.1 and 0 < shares["actor"] < 0.1
+    assert 0 < shares["critic"] < 0.1 and shares["actor"] == 0

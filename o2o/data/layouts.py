@@ -59,13 +59,14 @@ def _d3rlpy_episodes(file: Table) -> list[Table]:
 def _streams(file: Table) -> list[Table]:
     """Of arrays with two leading axes, such as Stable-Baselines3's [steps, environments, …]."""
     actions, rewards = (file.get(name_of(file, meaning)) for meaning in ("actions", "rewards"))
-    shape, leading = getattr(actions, "shape", ()), getattr(rewards, "shape", ())[:2]
+    shape: tuple[int, ...] = getattr(actions, "shape", ())
+    leading: tuple[int, ...] = getattr(rewards, "shape", ())[:2]
     if len(leading) < 2 or shape[:2] != leading or (len(shape) == 2 and leading[1] == 1):
         return []
     axis = _time_axis(file, leading)
 
     def with_time_first(node: Any) -> Any:
-        own = getattr(node, "shape", ())[:2]
+        own: tuple[int, ...] = getattr(node, "shape", ())[:2]
         is_per_step = len(own) == 2 and own[1 - axis] == leading[1 - axis]
         return np.moveaxis(node[()], axis, 0) if is_per_step else None
 

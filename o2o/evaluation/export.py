@@ -29,8 +29,9 @@ class Standalone(nn.Module):
     def __init__(self, policy: Policy) -> None:
         super().__init__()
         self.inner = policy.module
-        self.register_buffer("low", torch.tensor(policy.task.action.low))
-        self.register_buffer("high", torch.tensor(policy.task.action.high))
+        low, high = policy.task.action.in_float32
+        self.register_buffer("low", torch.tensor(low))
+        self.register_buffer("high", torch.tensor(high))
 
     def forward(self, observation: Tensor) -> Tensor:
         unit = self.inner(observation, WIDTH) if isinstance(self.inner, Recorded) else self.inner(observation)

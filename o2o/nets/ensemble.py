@@ -67,7 +67,8 @@ class Ensemble(nn.Module):
 
     def forward(self, observation: Tensor, actions: Tensor) -> Tensor:
         """`actions` is [N, B, A], or [E, N, B, A] to give each member its own."""
-        return self._values(self._layers(), observation, actions, many=False)
+        # The gradient for an action is the actor's whole signal, and rounding flips ReLUs along its way.
+        return self._values(self._layers(exact=actions.requires_grad), observation, actions, many=False)
 
     def values(self, observation: Tensor, action: Tensor) -> Tensor:
         """The first output for one action [B, A] per state, as [E, B]."""
@@ -88,9 +89,9 @@ class Ensemble(nn.Module):
         chosen = Layers(*([tensor.index_select(0, members) for tensor in group] for group in self._layers()))
         return self._values(chosen, observation, actions, many=True)
 
-    def _layers(self) -> Layers:
+    def _layers(self, exact: bool = False) -> Layers:
         weights, biases = self.weights, self.biases
-        if self._precision == "bfloat16":
+        if self._precision == "bfloat16" and not exact:
             # Not the first or last layer: bfloat16 would blur positions, and values near 300 are 2 apart.
             weights, biases = (
                 (group[0], *(tensor.bfloat16() for tensor in group[1:-1]), group[-1])
@@ -103,7 +104,8 @@ class Ensemble(nn.Module):
         members, rows, _ = x.shape
         leaves_cache = many and x.is_cpu and members * rows * self._widest > CPU_BLOCK_FLOATS
         # oneDNN's float32 has no batched product.
-        if leaves_cache or (self._precision != "bfloat16" and prefers_onednn(x, rows * self._widest**2)):
+        is_float32 = layers.weights[-2].dtype == torch.float32
+        if leaves_cache or (is_float32 and prefers_onednn(x, rows * self._widest**2)):
             block = max(1, CPU_BLOCK_FLOATS // self._widest)
             outputs = [
                 torch.cat([self._alone(each, own) for each in inputs.split(block)], -1)

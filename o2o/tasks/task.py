@@ -16,6 +16,7 @@ from o2o.d4rl.catalogue import TASKS as D4RL_TASKS
 from o2o.errors import O2OError
 from o2o.schema import SUCCESS_SCORES, RewardTransform, Score
 from o2o.tasks.environment import EnvRecipe
+from o2o.tasks.returns import stored_reward
 from o2o.tasks.spaces import ActionBounds, ObservationLayout
 from o2o.tasks.success import own_success_measure, read_success
 
@@ -110,7 +111,7 @@ class Task:
             "env": EnvRecipe(**plain["env"]),
             "observation": ObservationLayout(**plain["observation"]),
             "action": ActionBounds(**plain["action"]),
-            "reward": RewardTransform(**plain["reward"]),
+            "reward": stored_reward(plain["reward"]),
             "goal": FixedGoal(**plain["goal"]) if plain.get("goal") else None,
         }
         before_it_was_stored: dict[str, Any] = {"score_is": "success" if plain["has_success"] else "return"}

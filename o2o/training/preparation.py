@@ -5,10 +5,10 @@ import torch
 
 from o2o.agents.settings import Problem
 from o2o.data.load import Dataset
+from o2o.data.units import value_scales
 from o2o.replay import Replay, Rows
 from o2o.schema import OnlineSettings
 from o2o.tasks.environment import is_ogbench
-from o2o.tasks.returns import value_range
 
 CONSTANT_BELOW = 1e-3  # a feature that hardly varies in the data may vary online, so it is not blown up
 
@@ -17,16 +17,13 @@ def describe_problem(dataset: Dataset, gamma: float) -> Problem:
     task, data = dataset.task, dataset.transitions
     # Column by column, so that the float64 sums never hold a copy of the whole dataset.
     mean, std = np.array([(x.mean(dtype=float), x.std(dtype=float)) for x in data.observations.T]).T
-    raw_rewards, terminals = data.raw_rewards, data.terminals
-    if task.ends_at_goal:
-        raw_rewards, terminals = np.array([0, 1], np.float32), np.array([False, True])
-    returns = data.returns_to_go(task, gamma)
+    scales = value_scales(task, data, gamma)
     return Problem(
         observation_mean=torch.tensor(mean, dtype=torch.float32),
         observation_std=torch.tensor(np.where(std < CONSTANT_BELOW, 1, std), dtype=torch.float32),
         action_size=task.action.size,
-        value_range=value_range(task.reward(raw_rewards), terminals, gamma),
-        return_span=float(returns.max(initial=0) - returns.min(initial=0)),
+        value_range=scales.value_range,
+        return_span=scales.return_span,
         position=task.position,
         goal=task.observation.indices("desired_goal"),
     )
