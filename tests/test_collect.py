@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 
 import o2o
+from o2o.d4rl.catalogue import TASKS
 from o2o.data import collect
 from o2o.settings.files import CONFIG_DIR
 from o2o.tasks.task import TaskEnv
 from tests.datasets import load
 from tests.support import launch, refusal
 
-MAZES = sorted(path.stem for path in (CONFIG_DIR / "task").glob("*maze*.yaml"))
+MAZES = sorted(path.stem for path in (CONFIG_DIR / "task").glob("*maze*.yaml") if path.stem not in TASKS)
 
 
 def cells_visited(dataset):

@@ -185,10 +185,10 @@ def test_one_open_microwave_scores_25(open_microwave, pays_once, paid):
 @pytest.mark.parametrize("limit", [280, 450])
 def test_kitchen_data_with_faramas_spec_loads_without_references(limit):
     spec = spec_of("FrankaKitchen-v1", limit, remove_task_when_completed=False)
-    write_minari([episode("FrankaKitchen-v1", [0, 1, 2, 2])], spec)
+    write_minari([episode("FrankaKitchen-v1", [0, 1] + [2] * (limit - 2))], spec)
     dataset = o2o.inspect(*paper("kitchen calql dataset"), MADE_UP).dataset
     assert (dataset.task.env.max_episode_steps, dataset.task.reward(1)) == (limit, -3)
-    assert dataset.level() == {"eval/return": 5, "eval/normalized_return": 50}
+    assert dataset.level() == {"eval/return": 2 * limit - 3, "eval/normalized_return": 50}
 
 
 @pytest.mark.parametrize(

@@ -42,8 +42,10 @@ def reference_returns(settings: TaskSettings, env: EnvRecipe, data: Description)
 
 def normalized_level(task: Task, transitions: Transitions, mean_return: float) -> dict[str, float]:
     """What the data's own episodes score against the references, where that can be told."""
+    if not task.reference_returns:
+        return {}
     spec, limit = registered_spec(task.env.id), task.env.max_episode_steps
-    if not task.reference_returns or (spec.name == KITCHEN and not task.env.is_stock):
+    if spec.name == KITCHEN and not task.env.is_stock:
         return {}
     if not (spec.kwargs | task.env.kwargs | task.env.changes).get("remove_task_when_completed", True):
         counts = [transitions.raw_rewards[rows][:limit][-1] for rows in transitions.episodes()]
