@@ -24,7 +24,7 @@ def test_the_rows_terminals_and_returns_are_the_papers():
     )  # it stops within a trajectory
     found = o2o.inspect(*FILE)
     data, kept = found.dataset.transitions, np.flatnonzero(~columns["timeouts"][:-5])
-    assert not found.problems
+    assert not found.problems and "0 to 1, of pieces of episodes" in str(found)
     for ours, theirs in (
         ("observations",) * 2,
         ("actions",) * 2,

@@ -78,3 +78,9 @@ def test_the_walls_stand_where_the_map_has_them():
     places = model.geom_pos[walls].tolist()
     assert (model.geom_size[walls] == [2, 2, 1]).all() and len(places) == 18
     assert [0, 4, 1] in places and [4, 4, 1] in places and [8, 4, 1] not in places
+
+
+@pytest.mark.parametrize("options", [{"reset_cell": (0, 0)}, {"goal_cell": [9, 9]}])
+def test_a_cell_in_a_wall_or_outside_is_refused(options):
+    with pytest.raises(ValueError, match="not a free cell"):
+        make().reset(options=options)

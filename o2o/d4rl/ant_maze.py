@@ -78,6 +78,10 @@ class AntMaze(MujocoEnv, gym.utils.EzPickle):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[np.float64], dict[str, Any]]:
         self._options = options or {}
+        free = np.argwhere(np.not_equal(self.maze_map, 1)).tolist()
+        for name, cell in self._options.items():
+            if name in ("reset_cell", "goal_cell") and np.asarray(cell).tolist() not in free:
+                raise ValueError(f"{name}={cell} is not a free cell of this maze.")
         return super().reset(seed=seed)
 
     def reset_model(self) -> NDArray[np.float64]:

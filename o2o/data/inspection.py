@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from o2o.data.level import are_fragments
 from o2o.data.load import Dataset
 from o2o.tasks.maze import MazeFrame
 
@@ -63,7 +64,8 @@ class Inspection:
             "terminals": f"{terminals:,}",
             "success rate": "not recorded" if rate is None else f"{rate:.1%}",
             "reward range": f"{data.raw_rewards.min():g} to {data.raw_rewards.max():g}, untransformed",
-            "returns": f"{returns.min():g} to {returns.max():g}, mean {returns.mean():g}",
+            "returns": f"{returns.min():g} to {returns.max():g}"
+            + (", of pieces of episodes" if are_fragments(data) else f", mean {returns.mean():g}"),
             "loading": NEXT_LINE.join(self.dataset.notes) or "cut and repaired nothing" * (not self.problems),
             "replay": findings.replay,
             "rewards": findings.rewards,

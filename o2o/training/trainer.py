@@ -173,7 +173,7 @@ class Trainer:
                 learner=learner, collector=collector, settings=online, stopwatch=self.stopwatch
             )
             if 0 < online.steps <= phase.first_update:
-                late = f"the first update would be at step {phase.first_update:,}, past online.steps"
+                late = f"the first update would follow step {phase.first_update:,}, past online.steps"
                 print(f"warning: {late}.", file=sys.stderr)
             loop.run(phase, saved, Mapper.of(agent, task))
         return agent

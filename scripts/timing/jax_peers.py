@@ -73,7 +73,7 @@ def rlpd() -> Update:
     agent = importlib.import_module("rlpd.agents").SACLearner.create(
         0, *spaces, critic_layer_norm=True, **settings
     )
-    # Its own `update` unrolls all 20 into one program, which XLA's CPU backend runs many times more slowly.
+    # Its own `update` unrolls all 20 into one program, which takes minutes to compile on a CPU.
     batch, update_critic = _batch(), jax.jit(type(agent).update_critic)
 
     def update() -> Any:

@@ -22,6 +22,7 @@ JUMP = 2.0  # half a cell, where a step covers a few tenths
 
 def review_d4rl(task: Task, steps: Steps, findings: Findings) -> None:
     """Each check takes the ones before it for granted, so a file gets one cause."""
+    findings.replay = ""
     for check in (_check_goal, _check_maze, _check_robot, _check_timeouts):
         if not findings.refused:
             check(task, steps, findings)
