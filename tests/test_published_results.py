@@ -5,7 +5,7 @@ import pytest
 import o2o
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
-from scripts import beyond_mazes, stride_study
+from scripts import beyond_mazes, d4rl_curves, stride_study
 from scripts.trust import plan, tables
 from tests.support import ROOT, learning_differences
 
@@ -64,3 +64,8 @@ def test_the_results_page_has_the_runs_beyond_the_mazes_and_from_scratch():
 
 def test_the_performance_page_has_the_stride_studys_verdict():
     assert "\n".join(stride_study.verdicts(STRIDE)) in (ROOT / "docs" / "performance.md").read_text()
+
+
+def test_the_results_page_has_the_runs_on_d4rls_tasks():
+    runs = ROOT / "results" / "d4rl-stand-ins.zip"
+    assert "\n".join(d4rl_curves.table(runs)) in RESULTS.read_text()
