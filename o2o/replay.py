@@ -7,8 +7,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from o2o.common.transfers import upload
 from o2o.schema import ReplaySettings
-from o2o.transfers import upload
 
 UNWRITTEN = -1  # in place of an episode's number
 

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from o2o.nested import flatten
+from o2o.common.nested import flatten
 
 Controller = Callable[[Any], NDArray]
 

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from o2o.agents.base import Agent
+from o2o.common.nested import merged
 from o2o.data.load import load_dataset
-from o2o.nested import merged
 from o2o.nets.kernels import processor
 from o2o.replay import Batch
 from o2o.runs.checkpoints import Checkpoints

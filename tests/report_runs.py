@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 from omegaconf import OmegaConf
 
-from o2o.nested import merged
+from o2o.common.nested import merged
 from o2o.runs.folder import RunFolder
 from o2o.runs.maps import Maps
 from o2o.runs.origin import Origin, Pretraining

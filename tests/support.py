@@ -13,7 +13,7 @@ import torch
 
 from o2o.agents.settings import Problem
 from o2o.cli.main import main
-from o2o.nested import flatten
+from o2o.common.nested import flatten
 from o2o.replay import Batch, Replay, Rows
 from o2o.runs.checkpoints import Checkpoints
 from o2o.schema import ReplaySettings

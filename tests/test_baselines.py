@@ -7,7 +7,7 @@ import torch
 
 import o2o
 from o2o import losses
-from o2o.nested import flatten
+from o2o.common.nested import flatten
 from o2o.nets.policy import ClippedGaussian
 from tests.support import TINY, make_agent, make_batch, set_constant, settings_for, snapshot
 

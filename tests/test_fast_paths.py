@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from o2o.agents.sac import Sampled
-from o2o.nested import flatten
+from o2o.common.nested import flatten
 from o2o.replay import Replay
 from o2o.schema import RewardTransform
 from o2o.tasks.environment import EnvRecipe

@@ -5,7 +5,7 @@ import psutil
 import pytest
 import torch
 
-from o2o import memory
+from o2o.common import memory
 from o2o.errors import O2OError
 from o2o.settings.agents import AgentSpec
 from o2o.training.learner import Learner

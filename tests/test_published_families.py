@@ -11,9 +11,9 @@ import torch
 from gymnasium_robotics.envs.franka_kitchen import kitchen_env
 
 import o2o
+from o2o.common.nested import flatten
 from o2o.data.references import at_reference_limit, reference_returns
 from o2o.data.source import Description, StoredSpec
-from o2o.nested import flatten
 from o2o.runs.folder import RunFolder
 from o2o.settings.departures import defaults_for, departures
 from o2o.tasks.environment import EnvRecipe

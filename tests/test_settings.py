@@ -6,7 +6,7 @@ import torch
 import yaml
 
 from o2o.cli.main import main
-from o2o.nested import flatten
+from o2o.common.nested import flatten
 from o2o.training.experiment import Experiment
 from tests.support import ALGORITHMS, composed, refusal, settings_for
 

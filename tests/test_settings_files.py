@@ -7,7 +7,7 @@ import pytest
 
 import o2o
 from o2o.cli.main import main
-from o2o.nested import flatten
+from o2o.common.nested import flatten
 from o2o.runs.folder import RunFolder
 from o2o.settings.files import CONFIG_DIR
 from tests.support import TINY, TINY_ONLINE, read_metrics, refusal, settings_for, typed_settings

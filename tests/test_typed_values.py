@@ -8,7 +8,7 @@ import torch
 import o2o
 from o2o import losses
 from o2o.cli.train import check
-from o2o.nested import flatten
+from o2o.common.nested import flatten
 from o2o.runs.folder import RunFolder
 from o2o.settings.files import shipped_keys
 from o2o.settings.phases import shared_key

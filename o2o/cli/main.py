@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from o2o.common.workers import STOP_SIGNALS
 from o2o.errors import O2OError, did_you_mean, one_line
 from o2o.training.interrupts import Interrupted, handling, interrupt, stopping_with_the_reader
-from o2o.workers import STOP_SIGNALS
 
 COMMANDS = {
     "train": ("[-m] [overrides]", "pretrain, then fine-tune; with no overrides, a small point maze"),

@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from o2o.files import write_text
+from o2o.common.files import write_text
+from o2o.common.workers import STOP_SIGNALS
 from o2o.training.interrupts import Interrupted, handling, interrupt, shielding_children
-from o2o.workers import STOP_SIGNALS
 
 SECONDS_BETWEEN_LOOKS = 0.2
 

@@ -9,8 +9,8 @@ from hydra.types import RunMode
 
 from o2o.cli.launch import launch
 from o2o.cli.sweep import new_run_dir
+from o2o.common.nested import Nested, flatten
 from o2o.errors import O2OError
-from o2o.nested import Nested, flatten
 from o2o.settings.compose import Composed, compose_from_python
 from o2o.settings.files import CONFIG_DIR
 from o2o.settings.request import Request

@@ -14,8 +14,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
+from o2o.common.nested import is_under
 from o2o.errors import O2OError
-from o2o.nested import is_under
 from o2o.settings.compose import Composed, compose, explained
 from o2o.settings.request import Request, key_of
 from o2o.settings.source import Reading, new_hydra

@@ -10,9 +10,9 @@ import numpy as np
 import platformdirs
 import xxhash
 
+from o2o.common.files import atomic_write
 from o2o.data.source import Source
 from o2o.data.steps import Steps, read_steps
-from o2o.files import atomic_write
 from o2o.tasks.task import Task
 
 CACHE_VERSION = 4  # raise it with any change to what reading makes of a dataset

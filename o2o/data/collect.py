@@ -20,16 +20,16 @@ from minari.namespace import NAMESPACE_METADATA_FILENAME
 from minari.storage import get_dataset_path
 from tqdm import tqdm
 
+from o2o.common.files import atomic_write, remove_partial, staging_folder, write_text
+from o2o.common.memory import check_fits
+from o2o.common.nested import flatten
+from o2o.common.workers import Workers
 from o2o.data.locks import dataset_lock
 from o2o.data.rollouts import RolloutPlan, roll_out
 from o2o.errors import O2OError
-from o2o.files import atomic_write, remove_partial, staging_folder, write_text
-from o2o.memory import check_fits
-from o2o.nested import flatten
 from o2o.schema import CollectSettings
 from o2o.tasks.environment import EnvRecipe, registered_spec
 from o2o.tasks.maze import Cell, check_cells, free_cells, routes_to
-from o2o.workers import Workers
 
 NAMESPACE = "o2o"
 GENERATOR_VERSION = 0  # raise it with any change to the data that given settings produce

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import filelock
 
+from o2o.common.files import atomic_write
 from o2o.errors import O2OError
-from o2o.files import atomic_write
 
 PATIENCE_SECONDS = 60
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from o2o.common.memory import check_fits
 from o2o.data import matching
 from o2o.data.cache import load_steps
 from o2o.data.checks.d4rl import review_d4rl
@@ -22,7 +23,6 @@ from o2o.data.steps import Steps, size_in_bytes
 from o2o.data.transitions import Transitions, adopt
 from o2o.data.units import in_standard_units, notes_on_bounds
 from o2o.errors import O2OError
-from o2o.memory import check_fits
 from o2o.schema import TaskSettings
 from o2o.tasks.change import with_walls
 from o2o.tasks.environment import EnvRecipe, ending_at_goal, register_from, registered_spec

@@ -12,15 +12,15 @@ import torch
 from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
+from o2o.common.seeds import derive_seed
+from o2o.common.workers import Workers
 from o2o.errors import O2OError
 from o2o.evaluation.policy import WIDTH, Policy
 from o2o.nets.threads import torch_threads
-from o2o.seeds import derive_seed
 from o2o.tasks.environment import registered_spec
 from o2o.tasks.instances import opened, why_not_side_by_side
 from o2o.tasks.success import pays_running_count
 from o2o.tasks.task import Step, Task, TaskEnv
-from o2o.workers import Workers
 
 WORTH_SPREADING_SECONDS = 8.0  # a worker starts by importing torch
 

@@ -13,10 +13,10 @@ import onnxruntime
 import torch
 from torch import Tensor, nn
 
+from o2o.common.files import atomic_write
 from o2o.errors import O2OError
 from o2o.evaluation.policy import WIDTH, Policy
 from o2o.evaluation.recording import Recorded
-from o2o.files import atomic_write
 
 TOLERANCE = 1e-3  # of half an action's range
 CHECKED_ROWS = (1, 13)

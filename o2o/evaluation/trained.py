@@ -10,12 +10,12 @@ from torch import nn
 
 from o2o.agents.base import Agent
 from o2o.agents.settings import Problem
+from o2o.common.nested import flatten
 from o2o.errors import O2OError, check_choice
 from o2o.evaluation.episodes import Evaluator, episode_seed, measure
 from o2o.evaluation.policy import Policy
 from o2o.evaluation.portable import rebuild_policy
 from o2o.evaluation.video import Video
-from o2o.nested import flatten
 from o2o.runs.checkpoints import Checkpoint, Checkpoints
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import as_trained

@@ -15,11 +15,11 @@ from gymnasium.envs.registration import EnvSpec
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from numpy.typing import NDArray
 
+from o2o.common.files import staging_folder
 from o2o.errors import O2OError
 from o2o.evaluation.episodes import steps_together
 from o2o.evaluation.maze_view import MazeView
 from o2o.evaluation.policy import WIDTH, Policy
-from o2o.files import staging_folder
 from o2o.nets.threads import torch_threads
 from o2o.tasks.environment import registered_spec
 from o2o.tasks.task import TaskEnv

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from o2o.columns import aligned
+from o2o.common.columns import aligned
 from o2o.report.rows import MEASURES, Row
 from o2o.report.tables import Best, Table
 

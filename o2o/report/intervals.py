@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from o2o.student import standard_errors
+from o2o.common.student import standard_errors
 
 
 @dataclass(frozen=True)

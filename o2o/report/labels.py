@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from o2o.nested import flatten, is_under
+from o2o.common.nested import flatten, is_under
 from o2o.report.groups import Group, Task, joined, natural_order, partition
 from o2o.report.protocols import choice, departures, set_protocols
 from o2o.report.settings import CODE, PHASES, PROTOCOL, Settings, describe, differing

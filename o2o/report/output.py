@@ -5,8 +5,8 @@ import json
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from o2o.common.files import atomic_write, write_text
 from o2o.errors import O2OError
-from o2o.files import atomic_write, write_text
 
 MANIFEST = ".o2o-report.json"  # the digests of the files that a report wrote
 

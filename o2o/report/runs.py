@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from o2o.common.nested import flatten, is_under
 from o2o.errors import O2OError
-from o2o.nested import flatten, is_under
 from o2o.report.settings import PHASES, Settings, task_and_method
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder

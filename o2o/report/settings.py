@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from o2o.nested import is_under
+from o2o.common.nested import is_under
 
 Settings = dict[str, str]
 

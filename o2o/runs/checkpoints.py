@@ -11,8 +11,8 @@ import torch
 import xxhash
 from torch import Tensor
 
+from o2o.common.files import atomic_write
 from o2o.errors import O2OError
-from o2o.files import atomic_write
 from o2o.runs.migrations import CHECKPOINT
 
 PRETRAINED = "pretrained.pt"

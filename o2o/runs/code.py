@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import xxhash
 
-from o2o.nested import first_difference
+from o2o.common.nested import first_difference
 
 AGENTS, ENVIRONMENT = ("offline", "online"), "environment"
 MOST_NAMED = 3

@@ -12,9 +12,9 @@ from typing import Any
 import filelock
 import yaml
 
+from o2o.common.files import atomic_write, remove_partial, write_text
+from o2o.common.nested import Nested, first_difference, flatten, is_under
 from o2o.errors import O2OError
-from o2o.files import atomic_write, remove_partial, write_text
-from o2o.nested import Nested, first_difference, flatten, is_under
 from o2o.runs.code import Code, Version
 from o2o.runs.metrics import Line, read_metrics
 from o2o.runs.origin import Origin, Pretraining

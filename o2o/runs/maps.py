@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from o2o.files import atomic_write
+from o2o.common.files import atomic_write
 
 FORMAT_VERSION = 1
 

@@ -4,7 +4,7 @@ import math
 
 import torch
 
-from o2o.formats import Format, Stored
+from o2o.common.formats import Format, Stored
 
 
 def _1_to_2(checkpoint: Stored) -> None:

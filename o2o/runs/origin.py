@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from o2o.nested import Nested, beyond, flatten, is_under
+from o2o.common.nested import Nested, beyond, flatten, is_under
 from o2o.runs.code import Code
 from o2o.settings.compose import Composed
 from o2o.settings.departures import defaults_for, departures, without_copies

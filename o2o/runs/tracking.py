@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from o2o.files import write_text
+from o2o.common.files import write_text
 from o2o.schema import WandbSettings
 
 # By default wandb also sends the host's name, the command line, the console, git's remote and much else.

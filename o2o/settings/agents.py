@@ -14,8 +14,8 @@ from hydra.utils import instantiate
 from o2o.agents.base import Agent
 from o2o.agents.optimizer import Adam
 from o2o.agents.settings import Problem
+from o2o.common.nested import Nested, flatten, is_under, merged
 from o2o.errors import O2OError
-from o2o.nested import Nested, flatten, is_under, merged
 from o2o.nets.threads import torch_threads
 from o2o.schema import RunSettings
 from o2o.settings.files import shipped_keys

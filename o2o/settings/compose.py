@@ -12,9 +12,9 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from o2o.common.nested import Nested, flatten
 from o2o.data.legacy import refuse_legacy_name
 from o2o.errors import O2OError, did_you_mean
-from o2o.nested import Nested, flatten
 from o2o.settings.files import CHOICES, CONFIG_DIR, IMPLIED, SettingsFile, base_values, is_shipped, names_in
 from o2o.settings.phases import PHASES, outranked, remove
 from o2o.settings.request import Override, Request, key_of

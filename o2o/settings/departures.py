@@ -6,7 +6,7 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from o2o.nested import Nested, beyond, flatten, merged
+from o2o.common.nested import Nested, beyond, flatten, merged
 from o2o.settings.compose import Composed, compose
 from o2o.settings.files import CONFIG_DIR, is_shipped, read_file
 from o2o.settings.phases import shared_key

@@ -11,8 +11,8 @@ import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from o2o.common.nested import Nested, flatten, merged
 from o2o.errors import O2OError
-from o2o.nested import Nested, flatten, merged
 from o2o.settings.migrations import SETTINGS
 from o2o.settings.tables import as_reference, is_table
 

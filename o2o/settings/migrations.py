@@ -1,7 +1,7 @@
 """The formats of a run's config.yaml. A setting that is only added needs none: see `files.with_base`."""
 
-from o2o.formats import Format, Stored
-from o2o.nested import beyond
+from o2o.common.formats import Format, Stored
+from o2o.common.nested import beyond
 
 
 def _1_to_2(settings: Stored) -> None:

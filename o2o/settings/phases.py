@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from o2o.nested import Nested
+from o2o.common.nested import Nested
 
 PHASES = ("algo.offline", "algo.online")
 # The classes are no arguments, and pretraining has no online row to calibrate.

@@ -2,8 +2,8 @@
 
 import re
 
+from o2o.common.nested import flatten, is_under
 from o2o.errors import O2OError
-from o2o.nested import flatten, is_under
 from o2o.schema import RunSettings
 from o2o.settings.agents import AgentSpec
 from o2o.settings.compose import Composed

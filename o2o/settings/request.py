@@ -10,8 +10,8 @@ from typing import Any, Self
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from o2o.common.nested import flatten
 from o2o.errors import O2OError
-from o2o.nested import flatten
 from o2o.settings.files import CHOICES, CONFIG_DIR
 
 PATH_KEYS = ("run_dir", "init_from", "task.dataset", "video")

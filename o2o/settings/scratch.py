@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from o2o.nested import Nested, is_under
+from o2o.common.nested import Nested, is_under
 from o2o.settings.compose import Composed, compose
 from o2o.settings.departures import NAMED
 from o2o.settings.files import CHOICES, IMPLIED

@@ -9,8 +9,8 @@ from typing import ClassVar
 import numpy as np
 from tqdm import tqdm
 
+from o2o.common.memory import check_fits
 from o2o.errors import O2OError, check_count, check_number
-from o2o.memory import check_fits
 from o2o.studies.results import Results
 
 STREAMS = ("problem", "data", "reference", "ties", "play")

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from o2o.student import CONFIDENCE
+from o2o.common.student import CONFIDENCE
 from o2o.studies.results import Panel, estimate
 
 PANEL_INCHES = (4.2, 3.1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from o2o.student import standard_errors
+from o2o.common.student import standard_errors
 
 CURVE_POINTS = 200
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
+from o2o.common.files import remove_partial, staging_folder, write_text
+from o2o.common.nested import first_difference
 from o2o.errors import O2OError
-from o2o.files import remove_partial, staging_folder, write_text
-from o2o.nested import first_difference
 from o2o.runs.folder import RunFolder
 from o2o.studies.base import Study
 from o2o.studies.results import Results

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from o2o.columns import aligned
-from o2o.student import CONFIDENCE
+from o2o.common.columns import aligned
+from o2o.common.student import CONFIDENCE
 from o2o.studies.base import Study
 from o2o.studies.results import Results, estimate
 

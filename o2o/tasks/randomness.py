@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
-from o2o.seeds import derive_seed
+from o2o.common.seeds import derive_seed
 
 
 class GlobalGenerators:

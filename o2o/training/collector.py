@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from o2o.common.seeds import derive_seed
+from o2o.common.transfers import upload
 from o2o.replay import Replay
-from o2o.seeds import derive_seed
 from o2o.tasks.returns import returns_to_go
 from o2o.tasks.task import Step, TaskEnv
-from o2o.transfers import upload
 
 
 @dataclass

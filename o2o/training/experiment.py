@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import torch
 
+from o2o.common.nested import Nested, first_difference, is_under
 from o2o.errors import O2OError
-from o2o.nested import Nested, first_difference, is_under
 from o2o.runs.code import Code
 from o2o.runs.origin import Pretraining
 from o2o.schema import RunSettings

@@ -7,8 +7,8 @@ from itertools import pairwise
 import torch
 
 from o2o.agents.settings import ActorSettings, CriticSettings
+from o2o.common.memory import check_fits
 from o2o.errors import O2OError
-from o2o.memory import check_fits
 from o2o.settings.agents import AgentSpec
 
 FLOAT_BYTES = 4

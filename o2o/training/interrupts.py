@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any, Self
 
-from o2o.workers import STOP_SIGNALS
+from o2o.common.workers import STOP_SIGNALS
 
 
 class Interrupted(BaseException):

@@ -10,8 +10,8 @@ import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
 from o2o.agents.base import Agent
+from o2o.common.nested import flatten
 from o2o.data.lent import lent_factory
-from o2o.nested import flatten
 from o2o.runs.code import Version
 from o2o.runs.own_objects import Describer, is_seed, name_of
 from o2o.settings.agents import AgentSpec

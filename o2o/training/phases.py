@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from o2o.common.transfers import upload
 from o2o.errors import Diverged
 from o2o.schema import OnlineSettings
 from o2o.training.collector import Collector
 from o2o.training.learner import Learner
 from o2o.training.stopwatch import Stopwatch
-from o2o.transfers import upload
 
 
 class Phase:

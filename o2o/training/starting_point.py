@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import xxhash
 
 import o2o
+from o2o.common.nested import first_difference, flatten
 from o2o.data.load import Dataset
 from o2o.errors import O2OError
-from o2o.nested import first_difference, flatten
 from o2o.nets.kernels import processor
 from o2o.runs.checkpoints import Checkpoint, Checkpoints
 from o2o.runs.code import Code, Version

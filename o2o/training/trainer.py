@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from o2o.agents.base import Agent
+from o2o.common.seeds import derive_seed
 from o2o.data.load import Dataset
 from o2o.evaluation.episodes import Evaluator
 from o2o.evaluation.maps import Mapper
@@ -21,7 +22,6 @@ from o2o.runs.origin import Origin
 from o2o.runs.sharing import SharedPretraining
 from o2o.runs.tracking import Tracker
 from o2o.schema import ReplaySettings
-from o2o.seeds import derive_seed
 from o2o.settings.agents import AgentSpec
 from o2o.tasks.instances import opened
 from o2o.training.allocator import keep_freed_memory

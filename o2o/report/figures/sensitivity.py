@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from o2o.nested import is_under
+from o2o.common.nested import is_under
 from o2o.report import intervals
 from o2o.report.figures.plot import BASELINE_STYLE, Plot, add_legend, line_styles, measure_by_task, wrapped
 from o2o.report.groups import Group, Task, natural_order, partition

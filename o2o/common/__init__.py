@@ -1,0 +1,1 @@
+"""Small tools that know nothing of learning, and that several packages use."""
