@@ -31,6 +31,11 @@ def centre_of(cell: ArrayLike) -> NDArray[np.float64]:
     return CELL_SIZE * np.subtract(cell, START_CELL)[::-1]
 
 
+def cell_at(position: NDArray) -> tuple[int, int]:
+    x, y = position.tolist()
+    return START_CELL[0] + round(y / CELL_SIZE), START_CELL[1] + round(x / CELL_SIZE)
+
+
 class AntMaze(MujocoEnv, gym.utils.EzPickle):
     """The observation is `qpos` and `qvel`, and doesn't show the goal. Reaching that pays 1 and terminates.
 
