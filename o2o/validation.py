@@ -1,10 +1,12 @@
-"""The types of settings, and the one function that holds values to them."""
+"""The types of settings, and the functions that hold values to them."""
 
 import dataclasses
 import functools
+import inspect
 import math
 import typing
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from numbers import Integral
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
@@ -12,11 +14,13 @@ from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, Validation
 from o2o.errors import O2OError, did_you_mean
 
 Parsed = TypeVar("Parsed")
+Function = TypeVar("Function", bound=Callable)
 
 
 def _whole(value: Any) -> Any:
-    """People write `steps=1e6`, which is read as a float."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    """People write `steps=1e6`, which is read as a float, and pass NumPy's integers."""
+    is_whole = value.is_integer() if isinstance(value, float) else isinstance(value, Integral)
+    return int(value) if is_whole and not isinstance(value, bool) else value
 
 
 def _infinite(value: Any) -> Any:
@@ -34,11 +38,13 @@ Flag = Annotated[bool, Field(strict=True)]
 Text = Annotated[str, BeforeValidator(_text)]
 Whole = Annotated[int, Field(strict=True, ge=0), BeforeValidator(_whole)]
 Count = Annotated[int, Field(strict=True, ge=1), BeforeValidator(_whole)]
+Several = Annotated[Whole, Field(ge=2)]
 Steps = Annotated[Count, Field(le=100)]  # of a window of rows
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 NumberOrInfinite = Annotated[float, Field(strict=True), BeforeValidator(_infinite)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Positive = Annotated[Number, Field(gt=0)]
+Share = Annotated[NonNegative, Field(le=1)]
 Widths = Annotated[list[Count], Field(min_length=1)]
 
 RULES = {
@@ -80,9 +86,7 @@ def no_such_setting(key: str, known: Collection[str], scope: str = "") -> O2OErr
     return O2OError(f"There is no setting {key}{scope}.{hint}")
 
 
-@functools.cache
-def _adapter(section: type) -> TypeAdapter:
-    return TypeAdapter(section)
+_adapter = functools.lru_cache(256)(TypeAdapter)
 
 
 def parse(section: type[Parsed], values: Mapping[str, Any], prefix: str = "") -> Parsed:
@@ -91,6 +95,26 @@ def parse(section: type[Parsed], values: Mapping[str, Any], prefix: str = "") ->
         return _adapter(typing.cast(Any, section)).validate_python(values)
     except ValidationError as error:
         raise _explained(error.errors(), list(keys_of(section, prefix)), prefix) from error
+
+
+def check(name: str, value: Any, kind: Any) -> Any:
+    """One value as its type has it, such as 1e3 as a `Count`."""
+    try:
+        return _adapter(kind).validate_python(value)
+    except ValidationError as error:
+        errors = [{**each, "loc": (name, *each["loc"])} for each in error.errors()]
+        raise _explained(errors, [name], "") from error
+
+
+def checked(function: Function) -> Function:
+    """Holds to their types the keyword arguments that are `Annotated`, as those above are."""
+    kinds = {k: v for k, v in inspect.get_annotations(function).items() if typing.get_origin(v) is Annotated}
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **named: Any) -> Any:
+        return function(*arguments, **named | {k: check(k, named[k], kinds[k]) for k in kinds if k in named})
+
+    return typing.cast(Function, call)
 
 
 def _explained(errors: list[Any], known: list[str], prefix: str) -> O2OError:
@@ -118,7 +142,7 @@ def _explained(errors: list[Any], known: list[str], prefix: str) -> O2OError:
         return " or ".join(dict.fromkeys(table[e["type"]].format_map(e.get("ctx", {})) for e in own))
 
     if not (expected := words(RULES) or words(KINDS)):
-        return O2OError(f"{key} can't be {value!r}: {first['msg']}.")
+        return O2OError(f"{key} can't be {value!r}: {first['msg'].removeprefix('Value error, ')}.")
     subject = f"Each entry of {key}" if isinstance(first["loc"][-1], int) else key
     hint = did_you_mean(str(value), expected.split("'")[1::2])
     expected = expected.replace("'", "")

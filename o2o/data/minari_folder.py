@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import gymnasium as gym
 import h5py
@@ -14,10 +14,12 @@ from minari.dataset._storages import get_minari_storage
 from minari.serialization import deserialize_space
 
 from o2o.data.source import NO_SEED, Description, Episode, StoredSpec, as_column, open_hdf5, read_floats
-from o2o.errors import O2OError, check_choice, check_count
+from o2o.errors import O2OError
 from o2o.tasks.success import SUCCESS_KEYS
 from o2o.tasks.task import Task
+from o2o.validation import Count, check
 
+Format = Literal["hdf5", "arrow", "parquet"]
 FIELDS = ("observations", "actions", "rewards", "terminations")
 MOST_SEEDS = 8  # episodes whose seed is read, to play them again
 
@@ -30,16 +32,13 @@ class MinariFolder:
         file = path / "metadata.json"
         try:
             metadata = json.loads(file.read_bytes())
-            self._format = metadata.get("data_format", "hdf5")
-            self._episode_count = metadata["total_episodes"]
-            self.description = _describe(metadata)
+            self._format = check(f"data_format in {file}", metadata.get("data_format", "hdf5"), Format)
+            self._episode_count = check(f"total_episodes in {file}", metadata["total_episodes"], Count)
+            self.description = _describe(metadata, file)
         except KeyError as error:
             raise O2OError(f"{file} lacks the entry {error}.") from error
         except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
             raise O2OError(f"{file} is not valid Minari metadata: {error}") from error
-        check_choice(f"data_format in {file}", self._format, ("hdf5", "arrow", "parquet"))
-        check_count(f"total_episodes in {file}", self._episode_count)
-        check_count(f"total_steps in {file}", self.description.most_transitions)
 
     def files(self) -> list[Path]:
         return sorted(path for path in self.path.rglob("*") if path.is_file())
@@ -135,14 +134,14 @@ def _stored_spec(text: str | None) -> StoredSpec | None:
     )
 
 
-def _describe(metadata: dict[str, Any]) -> Description:
+def _describe(metadata: dict[str, Any], file: Path) -> Description:
     observation_space, action_space = (
         deserialize_space(metadata[key]) if metadata.get(key) else None
         for key in ("observation_space", "action_space")
     )
     references = [metadata.get("ref_min_score"), metadata.get("ref_max_score")]
     return Description(
-        most_transitions=metadata["total_steps"],
+        most_transitions=check(f"total_steps in {file}", metadata["total_steps"], Count),
         collection_env=_stored_spec(metadata.get("env_spec")),
         evaluation_env=_stored_spec(metadata.get("eval_env_spec")),
         observation_space=observation_space,

@@ -11,7 +11,7 @@ from torch import nn
 from o2o.agents.base import Agent
 from o2o.agents.settings import Problem
 from o2o.common.nested import flatten
-from o2o.errors import O2OError, check_choice
+from o2o.errors import O2OError
 from o2o.evaluation.episodes import Evaluator, episode_seed, measure
 from o2o.evaluation.policy import Policy
 from o2o.evaluation.portable import rebuild_policy
@@ -24,7 +24,7 @@ from o2o.settings.agents import AgentSpec, find_agent_class
 from o2o.tasks.change import with_change, without_change
 from o2o.tasks.environment import register_from
 from o2o.tasks.task import Task
-from o2o.validation import Count, Number, Section, Text, Whole
+from o2o.validation import Count, Number, Section, Text, Whole, check
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +130,7 @@ def load_policy(
 def load_with_checkpoint(
     run_dir: Path, which: str, agent: type[Agent] | str | None
 ) -> tuple[Policy, Checkpoint]:
-    check_choice("checkpoint", which, ("latest", "pretrained"))
+    check("checkpoint", which, Literal["latest", "pretrained"])
     if run_dir.is_file():
         raise O2OError(f"{run_dir} is a file, and not a run folder.")
     chosen = _choose(run_dir, which)

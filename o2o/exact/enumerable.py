@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from o2o.errors import O2OError, check_count
+from o2o.errors import O2OError
 from o2o.exact.mdp import ROUNDING
+from o2o.validation import Count, check, checked
 
 
 def check_enumerable(what: str, numbers: int, limit: int) -> None:
-    check_count("enumeration_limit", limit)
-    if numbers > limit:
+    if numbers > check("enumeration_limit", limit, Count):
         size = f"{numbers:,}" if numbers < 10**15 else f"about 10^{math.log10(numbers):.0f}"
         raise O2OError(
             f"The function class is too large to enumerate: {what} would hold {size} numbers, and "
@@ -55,15 +55,15 @@ class EnumerableClass:
         return [int(error.argmin()) for error in errors]
 
 
+@checked
 def backup_class(
-    *, rewards: np.ndarray, transitions: np.ndarray, horizon: int, enumeration_limit: int
+    *, rewards: np.ndarray, transitions: np.ndarray, horizon: Count, enumeration_limit: int
 ) -> EnumerableClass:
     """Every backup of the next stage's candidates through each of M models.
 
     `rewards` is [M, S, A] and `transitions` [M, S, A, S].
     If each stage of the true MDP is among the models, the class holds Q* and is Bellman complete.
     """
-    check_count("horizon", horizon)
     stages: list[np.ndarray] = []
     values = np.zeros((1, rewards.shape[1]))
     for _ in range(horizon):

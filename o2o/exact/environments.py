@@ -1,21 +1,24 @@
 """The forest, a random linear MDP, and the hard instance of Li and Zhang's lower bound."""
 
 import itertools
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
-from o2o.errors import O2OError, check_count, check_number
+from o2o.errors import O2OError
 from o2o.exact.mdp import MDP, LinearMDP
+from o2o.validation import Count, NonNegative, Positive, Several, checked
 
 WAIT, CUT = 0, 1
 FOREST_REWARD_SCALE = 4  # the model's rewards are the usual ones divided by this
 FIRE_CHANCE = 0.1
-LARGEST_HARD_DIMENSION = 12  # the actions number 2^(dimension − 1)
+HardDimension = Annotated[Several, Field(le=12)]  # the actions number 2^(dimension − 1)
 
 
-def forest(*, horizon: int) -> MDP:
+@checked
+def forest(*, horizon: Count) -> MDP:
     """A forest of age 0 to 3 grows unless it burns or is cut."""
-    check_count("horizon", horizon)
     transitions = np.zeros((4, 2, 4))
     transitions[np.arange(4), WAIT, [1, 2, 3, 3]] = 1 - FIRE_CHANCE
     transitions[:, WAIT, 0] = FIRE_CHANCE
@@ -28,17 +31,20 @@ def forest(*, horizon: int) -> MDP:
     )
 
 
+@checked
 def random_linear(
-    *, states: int, actions: int, dimension: int, horizon: int, concentration: float, rng: np.random.Generator
+    *,
+    states: Count,
+    actions: Several,
+    dimension: Count,
+    horizon: Count,
+    concentration: Positive,
+    rng: np.random.Generator,
 ) -> LinearMDP:
     """Each pair mixes `dimension` prototypes, each with its own reward and next-state distribution.
 
     The mixtures and distributions are Dirichlet draws: a low `concentration` makes them differ more.
     """
-    for name, count in (("states", states), ("dimension", dimension), ("horizon", horizon)):
-        check_count(name, count)
-    check_count("actions", actions, at_least=2)
-    check_number("concentration", concentration, above=0)
     features = rng.dirichlet(np.full(dimension, concentration), (states, actions))
     destinations = rng.dirichlet(np.full(states, concentration), (horizon, dimension))
     return LinearMDP(
@@ -49,14 +55,14 @@ def random_linear(
     )
 
 
-def hard_instance(*, dimension: int, horizon: int, gamma: float, rng: np.random.Generator) -> LinearMDP:
+@checked
+def hard_instance(
+    *, dimension: HardDimension, horizon: Several, gamma: NonNegative, rng: np.random.Generator
+) -> LinearMDP:
     """A chain from which action a jumps to a rewarded, absorbing state with chance 1/(2H) + γ⟨μ_h, a⟩.
 
     State 0 is the chain, whose position is the stage, and state 1 the absorbing one.
     """
-    check_count("dimension", dimension, at_least=2, at_most=LARGEST_HARD_DIMENSION)
-    check_count("horizon", horizon, at_least=2)
-    check_number("gamma", gamma, at_least=0)
     if gamma > 3 * horizon:
         raise O2OError(f"gamma must be at most 3 × horizon, or a chance would be negative; got {gamma}.")
     signs = np.array(list(itertools.product((-1.0, 1.0), repeat=dimension - 1)))

@@ -1,11 +1,14 @@
 """Function classes as LSVI sees them: a regression oracle and a bonus oracle, both kept incrementally."""
 
-from typing import Protocol
+from typing import Annotated, Protocol
 
 import numpy as np
+from pydantic import Field
 
-from o2o.errors import check_count, check_flag, check_number
 from o2o.exact.mdp import Episode
+from o2o.validation import Count, Flag, NonNegative, checked
+
+Ridge = Annotated[NonNegative, Field(ge=1e-6)]  # below that, subtracting from 1/ridge leaves too few digits
 
 
 class FunctionClass(Protocol):
@@ -26,12 +29,10 @@ class TabularClass:
     With no ridge, an unseen pair is infinitely uncertain. `pool_stages` is sound only in a stationary MDP.
     """
 
+    @checked
     def __init__(
-        self, *, trials: int, shape: tuple[int, int, int], ridge: float, pool_stages: bool = False
+        self, *, trials: Count, shape: tuple[int, int, int], ridge: NonNegative, pool_stages: Flag = False
     ) -> None:
-        check_count("trials", trials)
-        check_number("ridge", ridge, at_least=0)
-        check_flag("pool_stages", pool_stages)
         horizon, states, actions = shape
         self.shape = (trials, horizon, states, actions)
         self._table_of_stage = np.zeros(horizon, dtype=int) if pool_stages else np.arange(horizon)
@@ -60,12 +61,8 @@ class TabularClass:
 class InverseCovariance:
     """Λ⁻¹ of each trial and stage, for Λ = ridge·I + Σφφᵀ, kept by the Sherman–Morrison formula."""
 
-    # Below this, subtracting from 1/ridge leaves too few digits.
-    SMALLEST_RIDGE = 1e-6
-
-    def __init__(self, *, trials: int, horizon: int, dimension: int, ridge: float) -> None:
-        check_count("trials", trials)
-        check_number("ridge", ridge, at_least=self.SMALLEST_RIDGE)
+    @checked
+    def __init__(self, *, trials: Count, horizon: int, dimension: int, ridge: Ridge) -> None:
         self.matrix = np.tile(np.eye(dimension) / ridge, (trials, horizon, 1, 1))
 
     def add(self, features: np.ndarray) -> np.ndarray:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from o2o.errors import check_count, check_number
 from o2o.exact.enumerable import EnumerableClass, check_enumerable
 from o2o.exact.mdp import ROUNDING, Episode, draw, greedy
 from o2o.exact.online import with_data
+from o2o.validation import Count, NonNegative, checked
 
 
 def check_fits(function_class: EnumerableClass, trials: int, enumeration_limit: int) -> None:
@@ -31,8 +31,6 @@ class GOLF:
         enumeration_limit: int,
         rng: np.random.Generator,
     ) -> None:
-        check_number("radius", radius, at_least=0)
-        check_count("trials", trials)
         check_fits(function_class, trials, enumeration_limit)
         self.trials = trials
         self._class, self._radius, self._rng = function_class, radius, rng
@@ -120,13 +118,14 @@ class GOLF:
 class DISCGOLF(GOLF):
     """GOLF whose losses sum over the offline data too."""
 
+    @checked
     def __init__(
         self,
         *,
         function_class: EnumerableClass,
         offline: Iterable[Episode],
-        radius: float,
-        trials: int,
+        radius: NonNegative,
+        trials: Count,
         enumeration_limit: int,
         rng: np.random.Generator,
     ) -> None:

@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from o2o.errors import check_count, check_number
 from o2o.exact.enumerable import EnumerableClass, backup_class, check_enumerable
 from o2o.exact.mdp import MDP
+from o2o.validation import Count, NonNegative, Several, checked
 
 DEAD = 2  # the latent states 0 and 1 are alive
 
@@ -38,12 +39,13 @@ def _decoders(observations: int) -> list[np.ndarray]:
     return decoders
 
 
+@checked
 def lock(
     *,
-    observations: int,
-    actions: int,
-    horizon: int,
-    slip: float,
+    observations: Annotated[Count, Field(le=1_000)],
+    actions: Several,
+    horizon: Several,
+    slip: Annotated[NonNegative, Field(lt=0.5)],
     enumeration_limit: int,
     rng: np.random.Generator,
 ) -> Lock:
@@ -53,10 +55,6 @@ def lock(
     Each latent state emits its own `observations` uniformly; with 1 the MDP is tabular. The class knows
     neither the keys, nor whether a state has one, nor which live observations belong together.
     """
-    check_count("observations", observations, at_most=1_000)
-    check_count("actions", actions, at_least=2)
-    check_count("horizon", horizon, at_least=2)
-    check_number("slip", slip, at_least=0, below=0.5)
     model_count = math.comb(2 * observations - 1, observations) * (actions + 1) ** 2
     check_enumerable("its models", model_count * actions * (3 * observations) ** 2, enumeration_limit)
     decoders = _decoders(observations)

@@ -1,12 +1,16 @@
 """Optimistic least-squares value iteration: LSVI-UCB, UCBVI, and Li and Zhang's O2O-LSVI."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from o2o.errors import O2OError, check_number
+from o2o.errors import O2OError
 from o2o.exact.function_classes import FunctionClass, TabularClass
 from o2o.exact.mdp import Episode, greedy
+from o2o.validation import NonNegative, NumberOrInfinite, checked
+
+Beta = Annotated[NumberOrInfinite, Field(ge=0)]
 
 
 class Plan(NamedTuple):
@@ -21,8 +25,8 @@ class Plan(NamedTuple):
 class LSVIUCB:
     """Acts on the upper bound. The lower one is kept so that the radius can be checked."""
 
-    def __init__(self, *, function_class: FunctionClass, radius: float) -> None:
-        check_number("radius", radius, at_least=0)
+    @checked
+    def __init__(self, *, function_class: FunctionClass, radius: NonNegative) -> None:
         self.trials = function_class.shape[0]
         self._class, self._radius = function_class, radius
         self._plan: Plan | None = None
@@ -72,11 +76,11 @@ class UCBVI(LSVIUCB):
 class O2OLSVI(LSVIUCB):
     """Takes the reference's value wherever the confidence interval lies within β/2 of it."""
 
+    @checked
     def __init__(
-        self, *, function_class: FunctionClass, radius: float, reference: np.ndarray, beta: float
+        self, *, function_class: FunctionClass, radius: float, reference: np.ndarray, beta: Beta
     ) -> None:
         super().__init__(function_class=function_class, radius=radius)
-        check_number("beta", beta, at_least=0, allow_infinite=True)
         shape = function_class.shape
         if reference.shape not in (shape, shape[1:]) or not np.isfinite(reference).all():
             raise O2OError(f"The reference must be finite, of shape {shape[1:]} or {shape}.")

@@ -3,15 +3,15 @@
 import bisect
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from o2o.errors import check_choice, check_number
 from o2o.exact.function_classes import FunctionClass
 from o2o.exact.lsvi import LSVIUCB
 from o2o.exact.mdp import MDP, ROUNDING, Episode, greedy
 from o2o.exact.online import with_data
+from o2o.validation import NonNegative, Share, check, checked
 
 ERRORS = ("random", "adversarial")
 
@@ -39,13 +39,12 @@ def separation(mdp: MDP, reference: np.ndarray, beta: float) -> Separation:
     return Separation(tau <= ROUNDING, largest_visit_share(mdp, wrong_entries(mdp, reference, beta)), tau)
 
 
-def separable_reference(mdp: MDP, *, beta: float, rho: float, rng: np.random.Generator) -> np.ndarray:
+@checked
+def separable_reference(mdp: MDP, *, beta: NonNegative, rho: Share, rng: np.random.Generator) -> np.ndarray:
     """Q* with all the entries of some states off by exactly β, the least that separability allows.
 
     States are spoilt in a random order, for as long as the reference's ρ stays within `rho`.
     """
-    check_number("beta", beta, at_least=0)
-    check_number("rho", rho, at_least=0, at_most=1)
     horizon, states, _ = mdp.shape
     turn = np.broadcast_to(rng.permutation(horizon * states).reshape(horizon, states, 1), mdp.shape)
     spoilt = bisect.bisect(
@@ -58,13 +57,12 @@ def separable_reference(mdp: MDP, *, beta: float, rho: float, rng: np.random.Gen
     return mdp.q_star + np.where(out_of_range, -shift, shift) * (turn < spoilt)
 
 
+@checked
 def with_error(
-    mdp: MDP, reference: np.ndarray, *, tau: float, errors: str, rng: np.random.Generator
+    mdp: MDP, reference: np.ndarray, *, tau: NonNegative, errors: str, rng: np.random.Generator
 ) -> np.ndarray:
     """Moves each entry by a uniform draw from [−τ, τ], or by τ against the optimal actions."""
-    check_number("tau", tau, at_least=0)
-    check_choice("errors", errors, ERRORS)
-    if errors == "random":
+    if check("errors", errors, Literal[ERRORS]) == "random":
         return reference + tau * rng.uniform(-1, 1, mdp.shape)
     return reference + np.where(greedy(mdp.q_star) > 0, -tau, tau)
 

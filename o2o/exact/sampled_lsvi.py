@@ -4,9 +4,10 @@ from typing import Protocol
 
 import numpy as np
 
-from o2o.errors import O2OError, check_count, check_number
+from o2o.errors import O2OError
 from o2o.exact.function_classes import InverseCovariance
 from o2o.exact.mdp import Episode, greedy
+from o2o.validation import Count, NonNegative, checked
 
 
 class Features(Protocol):
@@ -29,19 +30,18 @@ def played_features(features: Features, episode: Episode) -> np.ndarray:
 class SampledLSVIUCB:
     """Holds up to `capacity` episodes. Values are clipped to `value_range`."""
 
+    @checked
     def __init__(
         self,
         *,
         features: Features,
         trials: int,
         horizon: int,
-        capacity: int,
-        radius: float,
+        capacity: Count,
+        radius: NonNegative,
         ridge: float,
         value_range: tuple[float, float],
     ) -> None:
-        check_count("capacity", capacity)
-        check_number("radius", radius, at_least=0)
         dimension = features.dimension
         self._features, self._radius, self._value_range = features, radius, value_range
         self._inverse = InverseCovariance(trials=trials, horizon=horizon, dimension=dimension, ridge=ridge)

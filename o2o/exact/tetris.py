@@ -5,11 +5,13 @@ A board is 12 bits and a piece 4, lowest row first. A state is `board × 16 + pi
 """
 
 from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
-from o2o.errors import check_count
 from o2o.exact.mdp import Episode, draw
+from o2o.validation import Count, checked
 
 WIDTH, COLUMNS, TURNS, MASKS = 6, 5, 4, 16
 ACTIONS, BOARDS, FULL_ROW = COLUMNS * TURNS, 1 << 2 * WIDTH, (1 << WIDTH) - 1
@@ -54,8 +56,8 @@ _BLOCK = np.arange(ACTIONS) // TURNS * MASKS + _PLACED  # [piece, action]: which
 class Tetris:
     """Too large for tables of learned values, though not for planning once on the true model."""
 
-    def __init__(self, *, horizon: int) -> None:
-        check_count("horizon", horizon)
+    @checked
+    def __init__(self, *, horizon: Count) -> None:
         self.horizon = horizon
         outcomes = [drop(np.arange(BOARDS), block % MASKS, block // MASKS) for block in range(BLOCKS)]
         self._next_board = np.stack([boards for boards, _ in outcomes], axis=1)
@@ -87,13 +89,16 @@ class Tetris:
         return self.rollout(lambda _stage, _states: np.ones((trials, ACTIONS)), trials, rng)
 
 
+Dimension = Annotated[Count, Field(le=BLOCKS * BOARD_NUMBERS)]
+
+
 class TetrisFeatures:
     """The board's 8 numbers in one of 80 blocks, projected on the top singular vectors of sampled play."""
 
     actions = ACTIONS
 
-    def __init__(self, sample: Episode, *, dimension: int) -> None:
-        check_count("dimension", dimension, at_most=BLOCKS * BOARD_NUMBERS)
+    @checked
+    def __init__(self, sample: Episode, *, dimension: Dimension) -> None:
         self.dimension = dimension
         self._numbers = board_numbers(np.arange(BOARDS))
         board, piece = np.divmod(sample.states[:, :-1].ravel(), MASKS)

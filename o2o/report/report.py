@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from o2o.errors import check_choice
+from o2o.errors import O2OError, did_you_mean
 from o2o.report import formats
 from o2o.report.choice import Methods, choose
 from o2o.report.groups import Task, group_runs
@@ -59,7 +59,7 @@ class Report:
         return plot.by_file_name([*plots, *maps.map_plots(self.tasks, self.warnings)])
 
     def figure(self, name: str) -> "Figure":
-        check_choice("The figure's name", name, list(self.plots))
+        _require("The figure's name", name, list(self.plots))
         return self.plots[name].draw()
 
     def __str__(self) -> str:
@@ -116,4 +116,9 @@ def _check_logged(metrics: Sequence[str], tasks: Sequence[Task]) -> None:
     runs = (run for task in tasks for group in task.groups for run in group.runs + group.unfinished)
     logged = {name for run in runs for line in run.metrics for name in line} if metrics else set()
     for metric in metrics:
-        check_choice("A curve", metric, sorted(logged - {"phase", "step"}))
+        _require("A curve", metric, sorted(logged - {"phase", "step"}))
+
+
+def _require(what: str, name: str, known: Sequence[str]) -> None:
+    if name not in known:
+        raise O2OError(f"{what} must be one of {', '.join(known)}, got {name!r}.{did_you_mean(name, known)}")

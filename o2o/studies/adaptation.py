@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from o2o.errors import check_count, check_number
 from o2o.exact.environments import random_linear
-from o2o.exact.function_classes import InverseCovariance, LinearClass
+from o2o.exact.function_classes import LinearClass, Ridge
 from o2o.exact.lsvi import LSVIUCB, O2OLSVI
 from o2o.exact.mdp import LinearMDP
 from o2o.exact.references import separable_reference
@@ -16,6 +15,7 @@ from o2o.studies import styles
 from o2o.studies.base import Measured, Study, check_memory
 from o2o.studies.measures import audited_rounds, lsvi_numbers
 from o2o.studies.results import Numbers, Panel, over_episodes
+from o2o.validation import Count, NonNegative, Positive, Several, Share
 
 BASELINE = "LSVI-UCB"
 HEADLINE = (
@@ -29,13 +29,11 @@ HEADLINE = (
 
 @dataclass(frozen=True, kw_only=True)
 class AdaptationStudy(Study):
-    dimension: int
-    ridge: float
+    dimension: Count
+    ridge: Ridge
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_count("study.dimension", self.dimension)
-        check_number("study.ridge", self.ridge, at_least=InverseCovariance.SMALLEST_RIDGE)
         check_memory("trials × horizon × dimension²", 2 * self.trials * self.horizon * self.dimension**2)
 
     def linear_class(self, mdp: LinearMDP) -> LinearClass:
@@ -64,19 +62,14 @@ class AdaptationStudy(Study):
 
 @dataclass(frozen=True, kw_only=True)
 class RandomLinearStudy(AdaptationStudy):
-    states: int
-    actions: int
-    concentration: float
-    beta: float
-    rho: float
+    states: Count
+    actions: Several
+    concentration: Positive
+    beta: NonNegative
+    rho: Share
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_count("study.states", self.states)
-        check_count("study.actions", self.actions, at_least=2)
-        check_number("study.concentration", self.concentration, above=0)
-        check_number("study.beta", self.beta, at_least=0)
-        check_number("study.rho", self.rho, at_least=0, at_most=1)
         entries = self.horizon * self.states * self.actions
         check_memory("horizon × states × actions", entries * (2 * self.states + 8 * self.trials))
 

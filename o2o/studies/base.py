@@ -3,15 +3,16 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, fields
+from typing import Annotated, ClassVar, TypeVar, get_origin
 
 import numpy as np
+from pydantic import AfterValidator, Field
 from tqdm import tqdm
 
 from o2o.common.memory import check_fits
-from o2o.errors import O2OError, check_count, check_number
 from o2o.studies.results import Results
+from o2o.validation import Count, NonNegative, Several, Whole, check
 
 STREAMS = ("problem", "data", "reference", "ties", "play")
 RECORDED_PER_EPISODE = 16  # about the fewest numbers that any study keeps, over all its learners
@@ -19,29 +20,36 @@ RECORDED_PER_EPISODE = 16  # about the fewest numbers that any study keeps, over
 Measured = dict[str, np.ndarray]  # [T] for one round, and [T, K] once recorded
 
 
+def _distinct(values: list[float]) -> list[float]:
+    if len({f"{value:g}" for value in values}) < len(values):
+        raise ValueError("it holds a value twice")
+    return values
+
+
+Value = TypeVar("Value")
+Sweep = Annotated[list[Value], Field(min_length=1), AfterValidator(_distinct)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Study(ABC):
     name: ClassVar[str]
 
-    seed: int
-    trials: int
-    episodes: int
-    horizon: int
-    radius: float
+    seed: Whole
+    trials: Several  # an interval needs two
+    episodes: Several
+    horizon: Count
+    radius: NonNegative
 
     def __post_init__(self) -> None:
-        check_count("seed", self.seed, at_least=0)
-        check_count("study.trials", self.trials, at_least=2)  # an interval needs two
-        check_count("study.episodes", self.episodes, at_least=2)
-        check_count("study.horizon", self.horizon)
-        check_number("study.radius", self.radius, at_least=0)
+        for field in (field for field in fields(self) if get_origin(field.type) is Annotated):
+            key = "seed" if field.name == "seed" else f"study.{field.name}"
+            object.__setattr__(self, field.name, check(key, getattr(self, field.name), field.type))
         check_memory("trials × episodes", RECORDED_PER_EPISODE * self.trials * self.episodes)
 
     @abstractmethod
     def run(self) -> Results: ...
 
     def check_offline_episodes(self, count: int) -> None:
-        check_count("study.offline_episodes", count, at_least=0)
         check_memory("trials × horizon × offline_episodes", 3 * self.trials * self.horizon * count)
 
     def rng(self, stream: str) -> np.random.Generator:
@@ -69,15 +77,6 @@ class Study(ABC):
 def check_memory(settings: str, numbers: int) -> None:
     """Refuses now what the system would kill minutes later. `numbers` is a lower bound on the floats held."""
     check_fits(f"For its {settings}, the study", 8 * numbers, "Make it smaller.")
-
-
-def check_list(name: str, values: object, *, at_least: float, at_most: float | None = None) -> None:
-    if not isinstance(values, list | tuple) or not values:
-        raise O2OError(f"{name} must be a list of numbers, such as [0.1,0.5]; got {values!r}.")
-    for value in values:
-        check_number(f"Each of {name}", value, at_least=at_least, at_most=at_most)
-    if len({f"{value:g}" for value in values}) < len(values):
-        raise O2OError(f"{name} holds a value twice: {values}.")
 
 
 def last_tenth(per_episode: np.ndarray) -> np.ndarray:

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from o2o.errors import check_flag, check_number
 from o2o.exact.coverage import concentrability, offline_partition, visits
 from o2o.exact.environments import FOREST_REWARD_SCALE, forest
 from o2o.exact.lsvi import UCBVI
@@ -16,6 +15,7 @@ from o2o.studies import styles
 from o2o.studies.base import Measured, Study, check_memory, running_mean
 from o2o.studies.measures import audit_bounds, failure_numbers, regret_numbers
 from o2o.studies.results import Curve, Numbers, Panel, Results, over_episodes
+from o2o.validation import Flag, Share, Whole
 
 ONLINE_ONLY = "online only"
 PARTS = ("all pairs", "offline partition", "online partition")
@@ -26,15 +26,13 @@ HEADLINE = ("regret", "online_partition_visits", "visits_minus_baseline", "bound
 class Forest(Study):
     name = "forest"
 
-    offline_episodes: int
-    opposite_share: float
-    pool_stages: bool
+    offline_episodes: Whole
+    opposite_share: Share
+    pool_stages: Flag
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.check_offline_episodes(self.offline_episodes)
-        check_number("study.opposite_share", self.opposite_share, at_least=0, at_most=1)
-        check_flag("study.pool_stages", self.pool_stages)
         check_memory("trials × horizon", 100 * self.trials * self.horizon)
 
     @cached_property

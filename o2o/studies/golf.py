@@ -15,6 +15,7 @@ from o2o.studies import styles
 from o2o.studies.base import Measured, Study
 from o2o.studies.measures import failure_numbers, regret_numbers
 from o2o.studies.results import Numbers, Panel, Results, over_episodes
+from o2o.validation import Whole
 
 HEADLINE = (
     "regret",
@@ -48,7 +49,7 @@ def _coverage(problem: Lock, behaviour: np.ndarray) -> Numbers:
 class Golf(Study):
     name = "golf"
 
-    offline_episodes: int
+    offline_episodes: Whole
     actions: int
     slip: float
     observations: int

@@ -1,6 +1,5 @@
 """The lower bound's hard instance, where the reference is close to Q* and says nothing about the actions."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +8,9 @@ from o2o.exact.environments import hard_instance
 from o2o.exact.mdp import LinearMDP, greedy
 from o2o.studies import styles
 from o2o.studies.adaptation import BASELINE, HEADLINE, AdaptationStudy, regret_panel, trust_panel
-from o2o.studies.base import check_list
+from o2o.studies.base import Sweep
 from o2o.studies.results import Results, over_episodes
+from o2o.validation import NonNegative
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,11 +18,10 @@ class Hardness(AdaptationStudy):
     name = "hardness"
 
     gamma: float
-    betas: Sequence[float]
+    betas: Sweep[NonNegative]
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_list("study.betas", self.betas, at_least=0)
         self._instance(self.gamma)  # checks its own settings
 
     def _instance(self, gamma: float) -> LinearMDP:

@@ -1,11 +1,11 @@
 """O2O-LSVI with a reference that is off by up to τ everywhere, or is learned from data with gaps."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
-from o2o.errors import check_count
 from o2o.exact.function_classes import TabularClass
 from o2o.exact.references import ERRORS, learned_reference, with_error
 from o2o.studies import styles
@@ -17,8 +17,9 @@ from o2o.studies.adaptation import (
     regret_panel,
     trust_panel,
 )
-from o2o.studies.base import Measured, check_list, check_memory
+from o2o.studies.base import Measured, Sweep, check_memory
 from o2o.studies.results import Curve, Panel, Results
+from o2o.validation import Count, NonNegative, Whole, check
 
 LEARNED = "O2O-LSVI, learned reference"
 
@@ -31,15 +32,14 @@ def _label(tau: float, errors: str) -> str:
 class Misspecified(RandomLinearStudy):
     name = "misspecified"
 
-    taus: Sequence[float]
-    offline_episodes: int
-    offline_actions: int
+    taus: Sweep[NonNegative]
+    offline_episodes: Whole
+    offline_actions: Count
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_list("study.taus", self.taus, at_least=0)
         self.check_offline_episodes(self.offline_episodes)
-        check_count("study.offline_actions", self.offline_actions, at_most=self.actions)
+        check("study.offline_actions", self.offline_actions, Annotated[Count, Field(le=self.actions)])
         check_memory("trials × states²", self.trials * self.horizon * self.actions * self.states**2)
 
     @property

@@ -1,6 +1,5 @@
 """O2O-LSVI against LSVI-UCB on a random linear MDP, as the reference's ρ and β vary."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from o2o.studies.adaptation import (
@@ -11,8 +10,9 @@ from o2o.studies.adaptation import (
     regret_panel,
     trust_panel,
 )
-from o2o.studies.base import check_list
+from o2o.studies.base import Sweep
 from o2o.studies.results import Results
+from o2o.validation import NonNegative, Share
 
 
 def _label(beta: float, rho: float) -> str:
@@ -28,13 +28,8 @@ def _share(rho: float) -> str:
 class Separable(RandomLinearStudy):
     name = "separable"
 
-    betas: Sequence[float]
-    rhos: Sequence[float]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_list("study.betas", self.betas, at_least=0)
-        check_list("study.rhos", self.rhos, at_least=0, at_most=1)
+    betas: Sweep[NonNegative]
+    rhos: Sweep[Share]
 
     def run(self) -> Results:
         cases = [(self.beta, rho) for rho in self.rhos] + [(beta, self.rho) for beta in self.betas]

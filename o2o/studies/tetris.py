@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
-from o2o.errors import O2OError, check_count, check_number
+from o2o.errors import O2OError
 from o2o.exact import tetris
 from o2o.exact.coverage import linear_concentrability
-from o2o.exact.function_classes import InverseCovariance
+from o2o.exact.function_classes import Ridge
 from o2o.exact.mdp import ROUNDING
 from o2o.exact.online import with_data
 from o2o.exact.sampled_lsvi import SampledLSVIUCB, played_features
@@ -16,6 +18,7 @@ from o2o.studies import styles
 from o2o.studies.base import Measured, Study, check_memory, last_tenth, running_mean
 from o2o.studies.measures import failure_numbers
 from o2o.studies.results import Numbers, Panel, Results, over_episodes
+from o2o.validation import Count, Whole, check
 
 ONLINE_ONLY, HYBRID = "online only", "hybrid"
 STYLES = {HYBRID: styles.series(0), ONLINE_ONLY: styles.BASELINE}
@@ -26,21 +29,16 @@ HEADLINE = ("reward", "late_reward", "reward_minus_baseline", "optimism_failed_s
 class Tetris(Study):
     name = "tetris"
 
-    offline_episodes: int
-    basis_episodes: int
-    dimension: int
-    offline_directions: int
-    ridge: float
+    offline_episodes: Whole
+    basis_episodes: Count
+    dimension: Annotated[tetris.Dimension, Field(ge=2)]
+    offline_directions: Count
+    ridge: Ridge
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.check_offline_episodes(self.offline_episodes)
-        check_count("study.basis_episodes", self.basis_episodes)
-        check_count(
-            "study.dimension", self.dimension, at_least=2, at_most=tetris.BLOCKS * tetris.BOARD_NUMBERS
-        )
-        check_count("study.offline_directions", self.offline_directions, at_most=self.dimension - 1)
-        check_number("study.ridge", self.ridge, at_least=InverseCovariance.SMALLEST_RIDGE)
+        check("study.offline_directions", self.offline_directions, Annotated[Count, Field(lt=self.dimension)])
         stored = (self.offline_episodes + self.episodes + self.dimension) * (self.dimension + tetris.ACTIONS)
         check_memory("trials × horizon × episodes × dimension", self.trials * self.horizon * stored)
         check_memory("horizon × basis_episodes", self.horizon * (tetris.BOARDS + 64 * self.basis_episodes))
