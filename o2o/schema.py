@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from o2o.d4rl.catalogue import TASKS as D4RL_TASKS
+from o2o.d4rl.catalogue import is_d4rl
 from o2o.errors import O2OError
 from o2o.validation import Count, Flag, NonNegative, Number, Positive, Section, Steps, Text, Whole
 
@@ -76,7 +76,7 @@ class TaskSettings(Section):
 
     @property
     def is_named_maze(self) -> bool:
-        return self.collect is not None or (self.env_id in D4RL_TASKS and self.goal is not None)
+        return self.collect is not None or (is_d4rl(self.env_id) and self.goal is not None)
 
     @property
     def is_changed(self) -> bool:
@@ -84,7 +84,7 @@ class TaskSettings(Section):
         return bool(self.env_kwargs or change.open or change.close or change.actuators != 1)
 
     def __post_init__(self) -> None:
-        if self.single_goal and self.env_id in D4RL_TASKS:
+        if self.single_goal and is_d4rl(self.env_id):
             raise O2OError(f"task.single_goal has no effect: {self.env_id} has one hidden goal already.")
         of_mazes = {"start": self.start, "goal": self.goal, "single_goal": self.single_goal}
         of_mazes |= {"change.open": self.change.open, "change.close": self.change.close}

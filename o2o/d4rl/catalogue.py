@@ -68,3 +68,8 @@ TASKS = {
     "antmaze-large-play-v2": BenchmarkTask(LARGE, True, False),
     "antmaze-large-diverse-v2": BenchmarkTask(LARGE, True, True),
 }
+
+
+def is_d4rl(name: str | None) -> bool:
+    """Of a task, a dataset or an environment, which share their names."""
+    return name in TASKS

@@ -9,11 +9,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from o2o.d4rl.catalogue import TASKS
+from o2o.d4rl.catalogue import TASKS, is_d4rl
 from o2o.data.columns import Marks
 from o2o.data.download import download
 from o2o.data.flat_file import FlatFile
-from o2o.data.source import Episode, StoredSpec, open_hdf5
+from o2o.data.source import Episode, Source, StoredSpec, open_hdf5
 from o2o.data.tables import Table, name_of, read_scalars, read_vectors
 from o2o.errors import O2OError
 from o2o.tasks.task import Task
@@ -31,14 +31,16 @@ def open_by_name(name: str, env_id: str | None) -> "D4rlFile":
     return D4rlFile(FlatFile(path), name)
 
 
-def as_published(file: FlatFile, env_id: str | None) -> "FlatFile | D4rlFile":
+def as_published(source: Source, env_id: str | None) -> Source:
     """Only a file in D4RL's layout is read by its rules. A recording of one's own is read as any other."""
-    for name in (name for name, task in TASKS.items() if task.file_name == file.path.name):
+    for name in (name for name, task in TASKS.items() if task.file_name == source.path.name):
         _check_task(name, env_id)
         env_id = name
-    with file.opened() as table:
+    if not (env_id and is_d4rl(env_id) and isinstance(source, FlatFile)):
+        return source
+    with source.opened() as table:
         has_layout = {"terminals", "timeouts"} <= table.keys() and not name_of(table, "next_observations")
-    return D4rlFile(file, env_id) if has_layout and env_id and env_id in TASKS else file
+    return D4rlFile(source, env_id) if has_layout else source
 
 
 def _check_task(name: str, env_id: str | None) -> None:

@@ -1,9 +1,9 @@
 """From a task's settings to the task and its transitions: locate, match, read, check, relabel."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,9 +92,25 @@ class Dataset:
         return level
 
 
-def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
-    """Checked and repaired. It is for the caller to stop at `findings` that were not accepted."""
-    return _load(settings, workers, settings.accept, guessed=())
+def load_dataset(
+    settings: TaskSettings,
+    workers: int | None = None,
+    left: Collection[str] = (),
+    guessed: Collection[str] = (),
+) -> Dataset:
+    """Checked and repaired. It is for the caller to stop at `findings` that were not accepted.
+
+    Only `_check` and `_relabel` change a row. `left` and `guessed` are for `load_as_begun`.
+    """
+    name, source = _locate(settings, workers)
+
+    def reading_with(env_kwargs: dict[str, Any]) -> Reading:
+        task = _match(settings, source.description, env_kwargs)  # the rows are read into its layout
+        steps = _read(name, source, task)
+        findings = _check(name, source, task, steps, Findings([*settings.accept, *left], guessed))
+        return Reading(task, steps, findings)
+
+    return _relabel(settings, name, source.description, *_best_fitting(reading_with, settings.env_kwargs))
 
 
 def load_as_begun(settings: TaskSettings, workers: int | None, fingerprint: str) -> Dataset:
@@ -108,7 +124,7 @@ def load_as_begun(settings: TaskSettings, workers: int | None, fingerprint: str)
     for ways in itertools.product(("proven", "guessed", "left"), repeat=len(repairs)):
         guessed = [repair for repair, way in zip(repairs, ways, strict=True) if way == "guessed"]
         left = [repair for repair, way in zip(repairs, ways, strict=True) if way == "left"]
-        dataset = _load(settings, workers, [*settings.accept, *left], guessed) if guessed or left else today
+        dataset = load_dataset(settings, workers, left, guessed) if guessed or left else today
         if dataset.transitions.fingerprint == fingerprint:
             return dataset
     return today
@@ -123,54 +139,46 @@ class Reading(NamedTuple):
         return len(self.findings.failed), sum(self.steps.repairs.values())
 
 
-def _load(
-    settings: TaskSettings, workers: int | None, accept: Collection[str], guessed: Collection[str]
-) -> Dataset:
-    name, source, env = _locate(settings, workers)
+def _best_fitting(reading_with: Callable[[dict[str, Any]], Reading], env_kwargs: dict[str, Any]) -> Reading:
+    """The data may come from the environment with `task.env_kwargs`, or from the one without them."""
     readings, errors = [], []
-    # The data may come from the environment with `task.env_kwargs`, or from the one without them.
-    for changes in [{}, settings.env_kwargs] if settings.env_kwargs else [{}]:
+    for changes in [{}, env_kwargs] if env_kwargs else [{}]:
         try:
-            task = _match(settings, replace(env, changes=changes), source.description)
-            reading = Reading(task, _read(name, source, task), Findings(accept, guessed))
-            _check(name, source, *reading)
+            readings.append(reading_with(changes))
+            if not any(readings[-1].mismatch()):
+                break
         except O2OError as error:
             errors.append(error)
-            continue
-        readings.append(reading)
-        if not any(reading.mismatch()):
-            break
     if not readings:
         raise errors[0]
-    return _relabel(settings, name, source.description, *min(readings, key=Reading.mismatch))
+    return min(readings, key=Reading.mismatch)
 
 
-def _locate(settings: TaskSettings, workers: int | None) -> tuple[str, Source, EnvRecipe]:
-    """The data's name, the data and its environment. No row is read yet."""
+def _locate(settings: TaskSettings, workers: int | None) -> tuple[str, Source]:
+    """The data's name and the data, which is generated or downloaded if need be. No row is read yet."""
     if not settings.dataset:
         raise O2OError(
             f"task={settings.name} needs task.dataset: a Minari id or folder, a D4RL or OGBench name, "
             "or an HDF5 or .npz file."
         )
-    maze = maze_env(settings) if settings.is_named_maze else None
-    if maze:
-        with_walls(settings.change, maze)  # a bad change is refused before any data is generated
+    if settings.is_named_maze:  # a bad cell or change is refused before any data is generated
+        with_walls(settings.change, maze_env(settings))
     env_id = register_from(settings.env_id) if settings.env_id else None
     name = generate(settings, workers) if settings.dataset == GENERATED else str(settings.dataset)
-    source = open_source(name, can_generate=settings.collect is not None, env_id=env_id)
-    data = source.description
+    return name, open_source(name, can_generate=settings.collect is not None, env_id=env_id)
 
+
+def _match(settings: TaskSettings, data: Description, env_kwargs: dict[str, Any]) -> Task:
+    """Chooses the environment, and refuses one that the data's description doesn't fit."""
     matching.check_supported(data)
-    if maze:
-        matching.check_named_maze(maze, data)
-    env = maze or at_reference_limit(
-        settings, matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
-    )
-    return name, source, env
-
-
-def _match(settings: TaskSettings, env: EnvRecipe, data: Description) -> Task:
-    """Comes before the rows, which are read into the task's layout."""
+    if settings.is_named_maze:
+        matching.check_named_maze(env := maze_env(settings), data)
+    else:
+        env_id = register_from(settings.env_id) if settings.env_id else None
+        env = at_reference_limit(
+            settings, matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
+        )
+    env = replace(env, changes=env_kwargs)
     task = Task.probe(env, settings.reward, reference_returns(settings, env, data), settings.score)
     matching.check_spaces(task, data)
     return task
@@ -181,7 +189,7 @@ def _read(name: str, source: Source, task: Task) -> Steps:
     return load_steps(source, task)
 
 
-def _check(name: str, source: Source, task: Task, steps: Steps, findings: Findings) -> None:
+def _check(name: str, source: Source, task: Task, steps: Steps, findings: Findings) -> Findings:
     """The only stage that repairs a row."""
     matching.check_reading(task, source, findings)
     if task.env.is_d4rl:
@@ -195,7 +203,12 @@ def _check(name: str, source: Source, task: Task, steps: Steps, findings: Findin
             join_idling(task, steps, findings)
         steps.disown_resets_after_terminals()
         review(task, steps, findings)
-    _refuse_unusable_rewards(steps, task, name)
+    if task.ends_at_goal and len(odd := np.flatnonzero((steps.rewards != 0) & (steps.rewards != 1))):
+        raise O2OError(
+            f"In {name}, the rewards of a sparse maze must be 0 or 1, but {steps.named(odd[:1])} has "
+            f"{steps.rewards[odd[0]]:g}. Store the environment's own, and use task.reward to transform them."
+        )
+    return findings
 
 
 def _relabel(
@@ -227,11 +240,3 @@ def _relabel(
         success_rate=float(np.mean(successes)) if successes else None,
         mean_return=None if task.env.is_maze or data.is_relabelled else mean_return(transitions, limit),
     )
-
-
-def _refuse_unusable_rewards(steps: Steps, task: Task, name: str) -> None:
-    if task.ends_at_goal and len(odd := np.flatnonzero((steps.rewards != 0) & (steps.rewards != 1))):
-        raise O2OError(
-            f"In {name}, the rewards of a sparse maze must be 0 or 1, but {steps.named(odd[:1])} has "
-            f"{steps.rewards[odd[0]]:g}. Store the environment's own, and use task.reward to transform them."
-        )

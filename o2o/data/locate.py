@@ -8,7 +8,7 @@ import minari
 from minari.dataset.minari_dataset import DATASET_ID_RE
 from minari.storage import get_dataset_path
 
-from o2o.d4rl.catalogue import TASKS as D4RL_TASKS
+from o2o.d4rl.catalogue import is_d4rl
 from o2o.data import d4rl, ogbench
 from o2o.data.columns import VECTORS, find
 from o2o.data.flat_file import FlatFile
@@ -30,9 +30,8 @@ def open_source(dataset: str, *, can_generate: bool, env_id: str | None = None) 
     if path.is_file() and is_ogbench(env_id or "") and _has_no_rewards(path):
         return ogbench.OgbenchFile(path, str(env_id))
     if path.exists():
-        source = _open_path(path)
-        return d4rl.as_published(source, env_id) if isinstance(source, FlatFile) else source
-    if dataset in D4RL_TASKS:
+        return d4rl.as_published(_open_path(path), env_id)
+    if is_d4rl(dataset):
         return d4rl.open_by_name(dataset, env_id)
     if ogbench.NAME.fullmatch(dataset):
         return ogbench.open_by_name(dataset)

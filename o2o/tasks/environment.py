@@ -13,7 +13,7 @@ from unittest import mock
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-import o2o.d4rl  # noqa: F401  (the import registers its mazes)
+from o2o.d4rl.catalogue import is_d4rl  # the import registers its mazes
 from o2o.errors import O2OError, did_you_mean
 from o2o.tasks.contract import Checked, describe_error
 from o2o.tasks.randomness import GlobalGenerators, Seeded
@@ -23,9 +23,7 @@ with contextlib.redirect_stderr(io.StringIO()):
     import gymnasium_robotics  # noqa: F401
 
 FACTORY_NAMESPACE = "factory"
-D4RL_MAZES = "o2o.d4rl."
-MAZES = ("gymnasium_robotics.envs.maze", D4RL_MAZES)
-STOCK = ("gymnasium.envs.", "gymnasium_robotics.envs.", D4RL_MAZES)
+STOCK = ("gymnasium.envs.", "gymnasium_robotics.envs.", "o2o.d4rl.")
 
 
 def is_from_factory(env_id: str) -> bool:
@@ -96,7 +94,7 @@ class EnvRecipe:
     @property
     def is_d4rl(self) -> bool:
         """A maze whose observation is one array, with no goal in it."""
-        return self.is_maze and is_d4rl(self.id)
+        return is_d4rl(self.id)
 
     @property
     def goal_cell(self) -> list[int]:
@@ -143,11 +141,8 @@ class EnvRecipe:
 
 
 def is_maze(env_id: str) -> bool:
-    return str(registered_spec(env_id).entry_point).startswith(MAZES)
-
-
-def is_d4rl(env_id: str) -> bool:
-    return str(registered_spec(env_id).entry_point).startswith(D4RL_MAZES)
+    entry_point = str(registered_spec(env_id).entry_point)
+    return is_d4rl(env_id) or entry_point.startswith("gymnasium_robotics.envs.maze")
 
 
 def ending_at_goal(env_id: str) -> dict[str, Any]:

@@ -12,7 +12,6 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from o2o.d4rl.catalogue import TASKS as D4RL_TASKS
 from o2o.errors import O2OError
 from o2o.schema import SUCCESS_SCORES, RewardTransform, Score
 from o2o.tasks.environment import EnvRecipe
@@ -99,8 +98,7 @@ class Task:
     @property
     def position(self) -> range:
         """The columns of a flat observation that say where the robot is. A maze's come first."""
-        is_d4rl = self.env.id in D4RL_TASKS  # by name, since a loaded policy needs no registered environment
-        return range(2) if is_d4rl else self.observation.indices("achieved_goal")
+        return range(2) if self.env.is_d4rl else self.observation.indices("achieved_goal")
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)
