@@ -26,6 +26,6 @@ hydra:
         hardness      the lower bound's instance, where the reference is merely close
         golf          DISC-GOLF against GOLF, on a tabular and a block MDP
         forest        hybrid UCBVI against online only
-        tetris        hybrid LSVI-UCB against online only
+        tetris        hybrid LSVI-UCB against online only, and a greedy fit with more features
 
       To list a study's settings: o2o study study=NAME --cfg job

@@ -29,7 +29,7 @@ class View(NamedTuple):
 
 
 def uprightness(observations: NDArray) -> NDArray:
-    """The height of the torso's own vertical: 1 when it is level, and below 0 when the ant has fallen over."""
+    """The height of the torso's own vertical: 1 when it is level, and below 0 after a fall."""
     return 1 - 2 * (observations[..., 4] ** 2 + observations[..., 5] ** 2)
 
 

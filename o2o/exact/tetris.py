@@ -110,6 +110,7 @@ class TetrisFeatures:
         block, rank = np.divmod(np.argsort(-strengths.ravel(), kind="stable")[:dimension], BOARD_NUMBERS)
         self._directions = vectors[block, :, rank]  # [d, 8]
         self._in_block = (block == np.arange(BLOCKS)[:, None]).astype(float)  # [80, d]
+        self._projections = np.einsum("bd,di,dj->bij", self._in_block, self._directions, self._directions)
 
     @property
     def blind_placements(self) -> int:
@@ -119,6 +120,12 @@ class TetrisFeatures:
     def of_actions(self, states: np.ndarray) -> np.ndarray:
         board, piece = np.divmod(states, MASKS)
         return (self._numbers[board] @ self._directions.T)[..., None, :] * self._in_block[_BLOCK[piece]]
+
+    def by_block(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """φ(s, a) without its zeros: the block, and the board's numbers [..., 8] as projected there."""
+        board, piece = np.divmod(states, MASKS)
+        blocks = _BLOCK[piece, actions]
+        return blocks, (self._projections[blocks] @ self._numbers[board][..., None])[..., 0]
 
     def dot(self, states: np.ndarray, weights: np.ndarray) -> np.ndarray:
         board, piece = np.divmod(states, MASKS)

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from o2o.common.files import remove_partial, staging_folder, write_text
-from o2o.common.nested import first_difference
+from o2o.common.nested import first_difference, merged
 from o2o.errors import O2OError
 from o2o.runs.folder import RunFolder
 from o2o.studies.base import Study
@@ -35,7 +35,8 @@ def _check_accepts(folder: Path, settings: dict[str, Any]) -> None:
         raise O2OError(f"{folder} holds a training run or other work, not a study. Choose another run_dir.")
     if (kind := stored["study"].get("_target_")) != settings["study"]["_target_"]:
         raise O2OError(f"{folder} holds another study, {kind}. Choose another run_dir.")
-    if difference := first_difference(stored | {"run_dir": settings["run_dir"]}, settings):
+    stored = merged(settings, stored) | {"run_dir": settings["run_dir"]}  # it may predate a setting
+    if difference := first_difference(stored, settings):
         raise O2OError(f"{folder} holds a study with {difference}. Match it, or choose another run_dir.")
 
 

@@ -1,4 +1,4 @@
-"""Tan and Xu's Tetris: how hybrid LSVI-UCB covers the directions that uniform data does and doesn't."""
+"""Tan and Xu's Tetris: what hybrid LSVI-UCB covers and earns, beside a fit that has enough directions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,13 +11,14 @@ from o2o.errors import O2OError
 from o2o.exact import tetris
 from o2o.exact.coverage import linear_concentrability
 from o2o.exact.function_classes import Ridge
-from o2o.exact.mdp import ROUNDING
+from o2o.exact.mdp import ROUNDING, Episode
 from o2o.exact.online import with_data
+from o2o.exact.pooled_fit import PooledFit
 from o2o.exact.sampled_lsvi import SampledLSVIUCB, played_features
 from o2o.studies import styles
-from o2o.studies.base import Measured, Study, check_memory, last_tenth, running_mean
+from o2o.studies.base import Measured, Study, Sweep, check_memory, last_tenth, running_mean
 from o2o.studies.measures import failure_numbers
-from o2o.studies.results import Numbers, Panel, Results, over_episodes
+from o2o.studies.results import Numbers, Panel, Results, Style, over_episodes
 from o2o.validation import Count, Whole, check
 
 ONLINE_ONLY, HYBRID = "online only", "hybrid"
@@ -34,6 +35,7 @@ class Tetris(Study):
     dimension: Annotated[tetris.Dimension, Field(ge=2)]
     offline_directions: Count
     ridge: Ridge
+    pooled_dimensions: Sweep[tetris.Dimension]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -51,6 +53,20 @@ class Tetris(Study):
             "online partition": slice(self.offline_directions, None),
         }
 
+    def _offline(self, game: tetris.Tetris, episodes: int) -> Iterator[Episode]:
+        rng = self.rng("data")
+        return (game.uniform_episode(self.trials, rng) for _ in range(episodes))
+
+    def _pooled_rounds(
+        self, game: tetris.Tetris, features: tetris.TetrisFeatures, offline_episodes: int
+    ) -> Iterator[Measured]:
+        learner, rng = PooledFit(features=features, trials=self.trials, ridge=self.ridge), self.rng("play")
+        with_data(learner, self._offline(game, offline_episodes))
+        for _ in range(self.episodes):
+            episode = game.rollout(learner.policy, self.trials, rng)
+            yield {"reward": episode.rewards.mean(axis=1)}
+            learner.observe(episode)
+
     def _rounds(
         self, game: tetris.Tetris, features: tetris.TetrisFeatures, optimal: np.ndarray, offline_episodes: int
     ) -> Iterator[Measured]:
@@ -63,8 +79,8 @@ class Tetris(Study):
             ridge=self.ridge,
             value_range=(tetris.WORST_REWARD * self.horizon, 0),
         )
-        data_rng, rng = self.rng("data"), self.rng("play")
-        with_data(learner, (game.uniform_episode(self.trials, data_rng) for _ in range(offline_episodes)))
+        rng = self.rng("play")
+        with_data(learner, self._offline(game, offline_episodes))
         moments = np.tile(self.ridge * np.eye(self.dimension), (self.trials, 1, 1))
         trial = np.arange(self.trials)
         for count in range(1, self.episodes + 1):
@@ -98,54 +114,86 @@ class Tetris(Study):
     def run(self) -> Results:
         game = tetris.Tetris(horizon=self.horizon)
         sample = game.uniform_episode(self.basis_episodes, self.rng("problem"))
-        features = tetris.TetrisFeatures(sample, dimension=self.dimension)
-        if features.blind_placements:
-            raise O2OError(
-                f"{features.blind_placements} placements have no features, so they would look costless. "
-                "Raise study.dimension or study.basis_episodes."
-            )
-        optimal = game.board_values(np.max)
-        records = self.record(
-            {
-                ONLINE_ONLY: self._rounds(game, features, optimal, 0),
-                HYBRID: self._rounds(game, features, optimal, self.offline_episodes),
-            }
-        )
+        features = _features(sample, "dimension", self.dimension)
+        wide = {
+            count: _features(sample, "pooled_dimensions", count) for count in sorted(self.pooled_dimensions)
+        }
+        optimal, widest = game.board_values(np.max), max(wide)
+        learners = {
+            ONLINE_ONLY: self._rounds(game, features, optimal, 0),
+            HYBRID: self._rounds(game, features, optimal, self.offline_episodes),
+            _pooled(ONLINE_ONLY, widest): self._pooled_rounds(game, wide[widest], 0),
+        }
+        pooled_styles = {}
+        for index, count in enumerate(wide, 1):
+            learners[_pooled(HYBRID, count)] = self._pooled_rounds(game, wide[count], self.offline_episodes)
+            pooled_styles[_pooled(HYBRID, count)] = styles.series(index)
+        pooled_styles[_pooled(ONLINE_ONLY, widest)] = styles.BASELINE
+        records = self.record(learners)
+
         problem = {
             "optimal_reward": float(optimal[0, 0] / self.horizon),
             "uniform_reward": float(game.board_values(np.mean)[0, 0] / self.horizon),
             "blind_placements": features.blind_placements,
         }
-        numbers = {label: self._numbers(record, records[ONLINE_ONLY]) for label, record in records.items()}
+        baselines = {HYBRID: ONLINE_ONLY, _pooled(HYBRID, widest): _pooled(ONLINE_ONLY, widest)}
+        numbers = {
+            label: _reward_numbers(record, records[baselines.get(label, label)])
+            for label, record in records.items()
+        }
+        for label in STYLES:
+            numbers[label] |= self._coverage_numbers(records[label], records[ONLINE_ONLY])
+            numbers[label] |= failure_numbers(records[label])
+        panels = {f"LSVI-UCB, d = {self.dimension}": STYLES, "One greedy fit for all stages": pooled_styles}
         figures = {
             "tetris-concentrability": [[_coverage_panel(part, records) for part in self._parts]],
-            "tetris-reward": [[self._reward_panel(records, problem["uniform_reward"])]],
+            "tetris-reward": [
+                [self._reward_panel(*panel, records, problem["uniform_reward"]) for panel in panels.items()]
+            ],
         }
         return Results(figures, numbers, problem, HEADLINE)
 
-    def _numbers(self, record: Measured, baseline: Measured) -> Numbers:
-        numbers: Numbers = {
-            "reward": record["reward"].mean(axis=1),
-            "late_reward": last_tenth(record["reward"]),
-        }
-        if record is not baseline:
-            numbers["reward_minus_baseline"] = (record["reward"] - baseline["reward"]).mean(axis=1)
+    def _coverage_numbers(self, record: Measured, baseline: Measured) -> Numbers:
+        numbers: Numbers = {}
         for part in self._parts:
             # Trials differ by decades, so a plain mean would be that of the worst.
             name = f"log2_concentrability_on_{part.replace(' ', '_')}"
             numbers[name] = np.log2(record[part][:, -1])
             if record is not baseline:
                 numbers[f"{name}_minus_baseline"] = np.log2(record[part][:, -1] / baseline[part][:, -1])
-        return numbers | failure_numbers(record)
+        return numbers
 
-    def _reward_panel(self, records: dict[str, Measured], uniform: float) -> Panel:
+    def _reward_panel(
+        self, title: str, shown: dict[str, Style], records: dict[str, Measured], uniform: float
+    ) -> Panel:
         curves = [
-            over_episodes(label, running_mean(records[label]["reward"]), STYLES[label]) for label in STYLES
+            over_episodes(label, running_mean(records[label]["reward"]), shown[label]) for label in shown
         ]
         curves.append(
             over_episodes("uniform play", np.full((self.trials, self.episodes), uniform), styles.GUIDE)
         )
-        return Panel(title="LSVI-UCB on Tetris", y_label="mean reward per step so far", curves=curves)
+        return Panel(title=title, y_label="mean reward per step so far", curves=curves)
+
+
+def _features(sample: Episode, setting: str, dimension: int) -> tetris.TetrisFeatures:
+    features = tetris.TetrisFeatures(sample, dimension=dimension)
+    if features.blind_placements:
+        raise O2OError(
+            f"{features.blind_placements} placements have no features, so they would look costless. "
+            f"Raise study.{setting} or study.basis_episodes."
+        )
+    return features
+
+
+def _pooled(kind: str, dimension: int) -> str:
+    return f"{kind}, pooled, d={dimension}"
+
+
+def _reward_numbers(record: Measured, baseline: Measured) -> Numbers:
+    numbers: Numbers = {"reward": record["reward"].mean(axis=1), "late_reward": last_tenth(record["reward"])}
+    if record is not baseline:
+        numbers["reward_minus_baseline"] = (record["reward"] - baseline["reward"]).mean(axis=1)
+    return numbers
 
 
 def _coverage_panel(part: str, records: dict[str, Measured]) -> Panel:

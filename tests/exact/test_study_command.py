@@ -21,7 +21,7 @@ SETTINGS = {
     "hardness": (),
     "golf": ("study.observations=2", "study.offline_episodes=5"),
     "forest": ("study.offline_episodes=5",),
-    "tetris": ("study.offline_episodes=5", "study.dimension=200"),
+    "tetris": ("study.offline_episodes=5", "study.dimension=200", "study.pooled_dimensions=[300,200]"),
 }
 
 
@@ -72,11 +72,16 @@ def test_a_study_writes_figures_their_numbers_and_a_summary(name, capsys):
     for learner, numbers in summary["learners"].items():
         values = [float(r["value"]) for r in trials if (r["learner"], r["quantity"]) == (learner, headline)]
         assert len(values) == 3 and np.mean(values) == pytest.approx(numbers[headline]["mean"])
-        assert any(key.endswith("_failed_share") for key in numbers) and learner in printed.out
+        assert learner in printed.out
+        assert (
+            any(key.endswith("_failed_share") for key in numbers) or "pooled" in learner
+        )  # it has no bounds
 
 
-def test_tetris_features_that_miss_a_placement_are_refused():
-    assert "placements have no features" in refusal("study", *tiny("tetris"), "study.dimension=8")
+@pytest.mark.parametrize(("key", "value"), [("study.dimension", 8), ("study.pooled_dimensions", [8])])
+def test_tetris_features_that_miss_a_placement_are_refused(key, value):
+    message = refusal("study", *tiny("tetris"), f"{key}={value}")
+    assert "placements have no features" in message and f"Raise {key} " in message
 
 
 def test_a_curve_ends_at_the_summarys_number(finished):
@@ -105,6 +110,9 @@ def test_a_sweep_over_studies_takes_their_shared_settings(no_figures):
 
 
 def test_a_finished_study_is_printed_again_and_left_as_it_is(finished, capsys):
+    stored = yaml.safe_load((finished / "config.yaml").read_text())
+    del stored["study"]["slip"]  # as if that were newer than the folder
+    (finished / "config.yaml").write_text(yaml.safe_dump(stored))
     before = contents(finished)
     main(["study", *tiny("golf"), f"run_dir={finished}"])
     printed = capsys.readouterr().out

@@ -7,6 +7,7 @@ from o2o.exact import tetris
 from o2o.exact.function_classes import LinearClass
 from o2o.exact.lsvi import LSVIUCB
 from o2o.exact.online import with_data
+from o2o.exact.pooled_fit import PooledFit
 from o2o.exact.sampled_lsvi import SampledLSVIUCB, played_features
 from tests.exact.problems import rng, small_linear, uniform
 
@@ -81,6 +82,27 @@ def test_the_fast_product_is_the_plain_one(sample):
     weights = rng().normal(size=(3, 70))
     expected = np.einsum("tnad,td->tan", features.of_actions(states), weights)
     assert_allclose(features.dot(states, weights), expected, atol=1e-12)
+
+
+def pooled_fit(game, features, episodes):
+    generator = rng()
+    data = [game.uniform_episode(2, generator) for _ in range(episodes)]
+    return with_data(PooledFit(features=features, trials=2, ridge=0.01), data), data
+
+
+def test_the_pooled_fit_is_ridge_regression_on_the_features(game, sample):
+    features, states = tetris.TetrisFeatures(sample, dimension=90), sample.states[:2, 9]
+    learner, data = pooled_fit(game, features, 10)
+    x = np.concatenate([played_features(features, episode)[1] for episode in data])
+    y = np.concatenate([episode.rewards[1] for episode in data])
+    weights = np.linalg.solve(x.T @ x + 0.01 * np.eye(90), x.T @ y)
+    assert_allclose(learner.q(states)[1], features.of_actions(states[1]) @ weights, atol=1e-8)
+
+
+@pytest.mark.parametrize(("dimension", "low", "high"), [(400, -0.4, 0), (60, -2, -0.8)])
+def test_the_pooled_fit_plays_well_only_with_enough_directions(game, sample, dimension, low, high):
+    learner, generator = pooled_fit(game, tetris.TetrisFeatures(sample, dimension=dimension), 200)[0], rng()
+    assert low < np.mean([game.rollout(learner.policy, 2, generator).rewards for _ in range(10)]) < high
 
 
 class TableFeatures:
