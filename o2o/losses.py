@@ -9,11 +9,6 @@ import torch
 from torch import Tensor
 
 
-def td_target(reward: Tensor, terminal: Tensor, next_value: Tensor, gamma: float) -> Tensor:
-    """r + γ(1 − d)·v. From a batch's `terminal`, that is `reward + discount · v`."""
-    return reward + gamma * (1 - terminal) * next_value
-
-
 def mean_and_std(q: Tensor) -> tuple[Tensor, Tensor]:
     """Mean and sample standard deviation over the members of `q` [E, ...]."""
     std, mean = torch.std_mean(q, 0)

@@ -36,14 +36,8 @@ class Batch(NamedTuple):
     steps: Tensor  # k
     return_to_go: Tensor
     from_dataset: Tensor
-    gamma: float
     next_action: Tensor | None = None  # if asked for; at an episode's newest row, the last one again
     kept: Tensor | None = None  # for an agent's own use: a pass that several of its losses need
-
-    @property
-    def terminal(self) -> Tensor:
-        """The discount as `losses.td_target` takes it. It is a flag only in an entry of one step."""
-        return 1 - self.discount / (self.gamma or 1)
 
     def only(self, rows: Tensor) -> "Batch":
         return Batch._make(part.index_select(0, rows) if isinstance(part, Tensor) else part for part in self)
@@ -136,7 +130,6 @@ class Replay:
             steps=taken,
             return_to_go=first.return_to_go,
             from_dataset=first.from_dataset,
-            gamma=gamma,
             next_action=self._action_after(indices, steps) if next_action else None,
         )
 

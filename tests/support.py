@@ -111,7 +111,6 @@ def as_batch(rows, gamma=0.99):
         **columns,
         discount=discount,
         steps=torch.ones_like(discount),
-        gamma=gamma,
         next_action=rows.action.flip(0),
     )
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from o2o.agents.sac import Sampled
 from o2o.common.nested import flatten
+from o2o.nets.policy import Sampled
 from o2o.replay import Replay
 from o2o.schema import RewardTransform
 from o2o.tasks.environment import EnvRecipe
@@ -91,15 +91,6 @@ def test_the_warm_up_for_capture_leaves_no_trace(recording_stand_in, resumed):
     recording_stand_in.register_generator_state.assert_called_once_with(graphed.agent.generator)
 
 
-def test_compiled_losses_make_the_same_update():
-    eager, compiled = (make_agent("algo.online.penalty.weight=5") for _ in range(2))
-    compiled.compile_losses(backend="aot_eager")
-    for seed in range(2):
-        torch.testing.assert_close(
-            compiled.update([make_batch(seed=seed)]), eager.update([make_batch(seed=seed)])
-        )
-
-
 @pytest.mark.parametrize("layer_norm", [False, True])
 def test_bfloat16_layers_still_give_finely_spaced_float32_values(layer_norm):
     settings = ("algo.critic.output_scale=null", f"algo.critic.layer_norm={layer_norm}")
@@ -117,12 +108,12 @@ def test_bfloat16_layers_still_give_finely_spaced_float32_values(layer_norm):
 
 def test_a_stride_penalises_its_own_rows_and_no_others():
     agent, batch = make_agent("algo=calql", "algo.penalty.stride=4"), make_batch(30)
-    rows, at_next = agent.penalised_rows(30), agent.sample_actions(batch.next_observation)
+    rows, at_next = agent.penalty_stride.rows(30), agent.sample_actions(batch.next_observation)
     candidates = agent.candidates(batch, at_next, rows)
     assert torch.equal(candidates.floor[-1], batch.return_to_go[rows])
     assert torch.equal(candidates.actions[-1], at_next.actions[-1, rows])
 
-    agent.penalised_rows = lambda size: rows
+    agent.penalty_stride.rows = lambda size: rows
     batch = batch._replace(return_to_go=torch.full((30,), -torch.inf))
     batch.observation.requires_grad_()
     q, penalty, _ = agent.values_and_penalty(batch, at_next)
@@ -134,7 +125,7 @@ def test_a_stride_penalises_its_own_rows_and_no_others():
 @pytest.mark.parametrize(("size", "stride", "count"), [(8, 4, 2), (10, 4, 3), (3, 8, 1)])
 def test_every_row_is_as_likely_to_be_penalised_whatever_the_stride_divides(size, stride, count):
     agent = make_agent("algo=calql", f"algo.penalty.stride={stride}")
-    draws = torch.stack([agent.penalised_rows(size) for _ in range(3000)])
+    draws = torch.stack([agent.penalty_stride.rows(size) for _ in range(3000)])
     assert draws.shape[1] == count and (draws.sort().values.diff() > 0).all()
     assert (draws.flatten().bincount() / 3000).tolist() == pytest.approx([count / size] * size, abs=0.03)
 
@@ -142,10 +133,12 @@ def test_every_row_is_as_likely_to_be_penalised_whatever_the_stride_divides(size
 def test_a_strided_backup_adds_the_best_actions_gain_for_the_rows_that_it_skips():
     agent, batch = make_agent("algo=calql", "algo.backup.stride=2"), make_batch(4, gamma=0.5)
     agent.next_values = lambda batch, actions: (actions[None, :, :, 0], {})
-    agent.strided_rows = lambda size, stride: torch.tensor([1, 3])
+    agent.backup_stride.rows = lambda size: torch.tensor([1, 3])
     values = torch.tensor([[2.0, 2, 4, 8], [6, 8, 10, 0]])
-    targets, _ = agent.targets(batch, Sampled(values.unsqueeze(-1), torch.zeros(2, 4)))
-    assert targets.unbiased.tolist() == [[-5 + 1, -5 + (2 + 2 * 6) / 2, -5 + 2, -5 + 4]]
+    targets, _ = agent.backup_stride.best(
+        agent.targets, batch, Sampled(values.unsqueeze(-1), torch.zeros(2, 4))
+    )
+    assert targets.value.tolist() == [[-5 + 1, -5 + (2 + 2 * 6) / 2, -5 + 2, -5 + 4]]
     assert targets.exact.tolist() == [[-5 + 4, -5 + 4]]
 
 
@@ -154,12 +147,10 @@ def test_a_strided_backup_keeps_every_rows_target_in_expectation(algo):
     full, strided = (make_agent(f"algo={algo}", f"algo.backup.stride={stride}") for stride in (1, 4))
     batch = make_batch(10)
     at_next = full.sample_actions(batch.next_observation)
-    exact, draws = full.targets(batch, at_next)[0].exact.double(), []
+    exact, draws = full.targets(batch, at_next)[0].amax(1).double(), []
     for start in range(10):
-        strided.strided_rows = lambda size, stride, start=start: (
-            (start + torch.arange(0, size, stride)) % size
-        )
-        draws.append(strided.targets(batch, at_next)[0].unbiased.double())
+        strided.backup_stride.rows = lambda size, start=start: (start + torch.arange(0, size, 4)) % size
+        draws.append(strided.backup_stride.best(strided.targets, batch, at_next)[0].value.double())
     torch.testing.assert_close(torch.stack(draws).mean(0), exact, rtol=0, atol=1e-4)
     assert (draws[0] - exact).abs().max() > 1e-2
 

@@ -163,7 +163,7 @@ def assert_losses_equal_the_cpus(variant, device, monkeypatch):
     replay = Replay(
         dataset=make_rows(), episodes=torch.arange(32) // 4, online_capacity=0, envs=1, device=CPU
     )
-    chunk = agents[0].chunk
+    chunk = agents[0].view.chunk
     batch = replay.gather(torch.arange(32), 0.99, chunk, chunk > 1, next_action=True)
     noise, rand, results = torch.Generator(), torch.rand, []
     monkeypatch.setattr(torch, "rand", on_cpu(torch.rand))

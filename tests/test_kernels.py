@@ -6,7 +6,6 @@ import pytest
 import torch
 
 import o2o
-from o2o.agents import base
 from o2o.nets import kernels
 from o2o.nets.kernels import Processor
 from scripts import precision_error
@@ -20,8 +19,7 @@ needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reas
 
 def pretend(monkeypatch, outruns_mkl=False, has_bfloat16=False):
     monkeypatch.setattr(kernels, "LEAST_FOR_ONEDNN", 1)
-    for module in (kernels, base):
-        monkeypatch.setattr(module, "processor", lambda: Processor("made up", outruns_mkl, has_bfloat16))
+    monkeypatch.setattr(kernels, "processor", lambda: Processor("made up", outruns_mkl, has_bfloat16))
 
 
 def onednn_calls(recorder):

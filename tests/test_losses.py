@@ -10,11 +10,6 @@ from o2o.tasks.returns import returns_to_go, value_range
 tensor = torch.tensor
 
 
-def test_a_time_limit_bootstraps_and_a_terminal_does_not():
-    target = losses.td_target(tensor([-5.0, 5.0]), tensor([0.0, 1.0]), tensor([-100.0, -100.0]), 0.99)
-    assert target.tolist() == pytest.approx([-104, 5])
-
-
 def test_std_is_the_sample_standard_deviation():
     mean, std = losses.mean_and_std(tensor([[1.0], [3.0], [5.0]]))
     assert (mean.item(), std.item()) == (3, 2)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from o2o.losses import td_target
 from o2o.replay import Replay
 from o2o.training.learner import Learner
 from tests.support import CPU, drawing, make_agent, make_batch, make_replay, make_rows, same, set_constant
@@ -63,9 +62,6 @@ def three_step_targets(replay):
     batch = replay.gather(rows, 0.5, 3)
     assert torch.equal(batch.action, replay.gather(rows, 0.5).action)
     value = 1000 * batch.next_observation[:, 0]
-    assert torch.equal(
-        td_target(batch.reward, batch.terminal, value, 0.5), batch.reward + batch.discount * value
-    )
     return (batch.reward + batch.discount * value).tolist()
 
 

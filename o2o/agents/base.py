@@ -2,41 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from o2o import losses
-from o2o.agents.gait import Gait
+from o2o.agents.metrics import Metrics, critic_metrics
 from o2o.agents.optimizer import Adam
 from o2o.agents.settings import ActorSettings, CriticSettings, GaitSettings, Problem
-from o2o.errors import O2OError
+from o2o.agents.terms import Anchor, AnchorWeights, Cloning, Term
+from o2o.agents.views import choose_view
 from o2o.nets.ensemble import Ensemble
-from o2o.nets.gait import Steered
-from o2o.nets.kernels import processor
-from o2o.nets.layers import Standardize
+from o2o.nets.kernels import gains_from_bfloat16
 from o2o.nets.modes import frozen_copy, in_eval_mode
 from o2o.nets.policy import Deterministic, SquashedActor
-from o2o.replay import Batch
+from o2o.replay import Batch, Replay
 from o2o.validation import Count, Flag, NonNegative, Steps
-
-Metrics = dict[str, Tensor]
-LEAST_WIDTH_FOR_BFLOAT16 = 256
-
-
-@torch.no_grad()
-def critic_metrics(q: Tensor, target: Tensor, squared_error: Tensor) -> Metrics:
-    """From Q [E, B] at the batch's actions, its target [B], and each member's error [E]."""
-    mean, std = losses.mean_and_std(q)
-    return {
-        "critic/td_loss": squared_error.mean(),
-        "critic/q": mean.mean(),
-        "critic/std": std.mean(),
-        "critic/target": target.mean(),
-    }
 
 
 class Agent(nn.Module, ABC):
@@ -51,6 +33,7 @@ class Agent(nn.Module, ABC):
     learns_in_bfloat16 = False  # whether that is shown to change nothing, so that precision=auto may take it
     ignored_settings: tuple[str, ...] = ()  # parts of a group that it takes, which it has no use for
     settings_taken_over: tuple[str, ...] = ()  # starting values, which a pretraining replaces
+    fine_tuning_settings: tuple[str, ...] = ("anchor_weight",)  # which pretraining is not given
     # By setting: the only value that means something in a run with no pretraining, and why.
     without_pretraining: Mapping[str, tuple[Any, str]] = {
         "anchor_weight": (0, "there is no pretrained actor to stay near")
@@ -74,33 +57,28 @@ class Agent(nn.Module, ABC):
         critic_outputs: Count = 1,
     ) -> None:
         super().__init__()
-        self.task_problem, self.device, self.gamma = problem, device, gamma
+        self.device, self.gamma = device, gamma
         self.batch_size, self.critic_updates = batch_size, critic_updates
         self.critic_settings, self.actor_settings = critic, actor
         self._standardizes = standardize_observations
         self.derived_settings: dict[str, float | str] = {}  # the values that `auto` came to, for the summary
         self.precision: str = critic.precision
         if self.precision == "auto":
-            self.precision = self.derived_settings["critic.precision"] = self._fastest_safe_precision()
+            is_tried = self.learns_in_bfloat16 and not critic.layer_norm
+            self.precision = (
+                "bfloat16" if is_tried and gains_from_bfloat16(device, critic.hidden) else "float32"
+            )
+            self.derived_settings["critic.precision"] = self.precision
 
         # Weights are drawn on the CPU, so that a seed gives the same start on every device.
         self._initializer = initializer = torch.Generator().manual_seed(seed)
         noise_seed = int(torch.randint(2**62, (), generator=initializer))
         self.generator = torch.Generator(device).manual_seed(noise_seed)
 
-        mean, std = problem.observation_mean, problem.observation_std
-        if not standardize_observations:
-            mean, std = torch.zeros_like(mean), torch.ones_like(std)
-        standardize = Standardize(mean, std)
-        # With a gait, all that follows sees the robot's place and chooses a heading.
-        self.gait = Gait(problem, gait, initializer).to(device) if gait and gait.steps else None
-        if self.gait:
-            problem, standardize = self.gait.steering(problem)
-        if self.gait and chunk > 1:
-            raise O2OError("algo.chunk must be 1 with a gait, whose heading already spans many steps.")
-        # With chunks, all that follows takes several steps' actions, end to end, for one.
-        self.chunk, problem = chunk, replace(problem, action_size=chunk * problem.action_size)
-        self.problem, self.standardize = problem, standardize.to(device)
+        self.view = view = choose_view(problem, standardize_observations, chunk, gait, initializer)
+        # As the agent's own modules, the view's are in its state.
+        self.gait, self.standardize = view.gait and view.gait.to(device), view.standardize.to(device)
+        self.problem = problem = view.problem
         self.actor = self.actor_type(
             observation_size=problem.observation_size,
             action_size=problem.action_size,
@@ -108,21 +86,21 @@ class Agent(nn.Module, ABC):
             generator=initializer,
             **{"layer_norm": True} if actor.layer_norm else {},  # an actor of the user's own needn't take it
         ).to(device)
-        self.anchor_weight = anchor_weight
-        self.anchor = frozen_copy(self.actor) if anchor_weight else None
         self.critic = self.build_ensemble(critic.members, problem.action_size, critic_outputs)
         self.target_critic = frozen_copy(self.critic)
         self.actor_optimizer = Adam(self.actor.parameters(), actor.learning_rate)
         self.critic_optimizer = Adam(self.critic.parameters(), critic.learning_rate)
         self._target_parameters: list[Tensor] = list(self.target_critic.parameters())
         self._live_parameters: list[Tensor] = list(self.critic.parameters())
+        self.terms: dict[str, Term] = {}
+        if actor.cloning_weight:
+            self.terms["cloning"] = Cloning(actor.cloning_weight, view)
+        if anchor_weight:
+            self.hold_to_pretrained(lambda observation, action: anchor_weight)
 
-    def _fastest_safe_precision(self) -> str:
-        """Narrow layers gain nothing from bfloat16. With LayerNorm, or on a GPU, it has not been tried."""
-        critic = self.critic_settings
-        is_tried = self.learns_in_bfloat16 and self.device.type == "cpu" and not critic.layer_norm
-        is_faster = processor().has_bfloat16 and min(critic.hidden) >= LEAST_WIDTH_FOR_BFLOAT16
-        return "bfloat16" if is_tried and is_faster else "float32"
+    def hold_to_pretrained(self, weights: AnchorWeights) -> None:
+        self.anchor = frozen_copy(self.actor)
+        self.terms["anchor"] = Anchor(self.anchor, weights)
 
     def build_ensemble(self, members: int, action_size: int, outputs: int = 1) -> Ensemble:
         """Value networks with the critic's layers and output scale."""
@@ -156,22 +134,16 @@ class Agent(nn.Module, ABC):
             "critic.hidden": list(self.critic_settings.hidden),
             "critic.layer_norm": self.critic_settings.layer_norm,
             "critic.output_scale": self.critic_settings.output_scale,
-            "chunk": self.chunk if self.chunk > 1 else None,
-            "gait": asdict(self.gait.settings) if self.gait else None,
-        }
+        } | self.view.architecture()
 
-    def compile_losses(self, backend: str = "inductor") -> None:
-        """Random draws stay outside the compiled code, so the noise is the same as without it."""
-        for name in ("critic_loss", "actor_loss"):
-            setattr(self, name, torch.compile(getattr(self, name), backend=backend, dynamic=False))
+    def gather(self, replay: Replay, rows: Tensor, n_step: int = 1) -> Batch:
+        """The windows from these rows on, with all that this agent reads."""
+        chunk = self.view.chunk
+        return replay.gather(rows, self.gamma, max(chunk, n_step), chunk > 1, self.reads_next_action)
 
     def as_seen(self, raw: Batch) -> Batch:
         """As the losses take it."""
-        return raw._replace(
-            observation=self.standardize(raw.observation),
-            action=self.gait.heading(raw) if self.gait else raw.action,
-            next_observation=self.standardize(raw.next_observation),
-        )
+        return self.view.batch(raw)
 
     def update(self, batches: Sequence[Batch]) -> Metrics:
         """A critic update on each minibatch, then an actor update on the last."""
@@ -195,8 +167,7 @@ class Agent(nn.Module, ABC):
     def regression(self, batch: Batch, target: Tensor) -> tuple[Tensor, Metrics]:
         """Each member's mean squared error [E] against `target` [B]."""
         q = self.critic.values(batch.observation, batch.action)
-        squared_error = (q - target).square().mean(-1)
-        return squared_error, critic_metrics(q, target, squared_error)
+        return (q - target).square().mean(-1), critic_metrics(q, target)
 
     def update_critic(self, batch: Batch) -> Metrics:
         loss, metrics = self.critic_loss(batch)
@@ -208,33 +179,17 @@ class Agent(nn.Module, ABC):
         self.actor_optimizer.minimize(loss)
         return metrics
 
-    def were_taken(self, batch: Batch) -> Tensor:
-        """Which entries [B, A] of the batch's chunks are actions, and not a short window's padding."""
-        size = self.problem.action_size
-        step = torch.arange(size, device=self.device) // (size // self.chunk)
-        return step < batch.steps.unsqueeze(-1)
-
     def cloning_errors(self, difference: Tensor, batch: Batch) -> Tensor:
         """The squares of a difference [B, A] from the batch's actions, with 0 for padding."""
-        return difference.square() * self.were_taken(batch) if self.chunk > 1 else difference.square()
+        return difference.square() * self.view.counted(batch)
 
     def with_cloning(self, loss: Tensor, mode: Tensor, batch: Batch) -> tuple[Tensor, Metrics]:
-        """Holds the policy's `mode` to the dataset's actions, and on online rows to the anchor's."""
-        metrics = {}
-        if weight := self.actor_settings.cloning_weight:
-            error = (self.cloning_errors(mode - batch.action, batch).mean(-1) * batch.from_dataset).mean()
-            loss, metrics["actor/cloning_error"] = loss + weight * error, error.detach()
-        if self.anchor is not None:
-            with in_eval_mode(self.anchor):
-                pretrained = self.anchor(batch.observation).mode()
-            errors = (mode - pretrained).square().mean(-1) * (1 - batch.from_dataset)
-            loss = loss + (self.anchor_weights(batch.observation, pretrained) * errors).mean()
-            metrics["actor/anchor_error"] = errors.detach().mean()
-        return loss, metrics
-
-    def anchor_weights(self, observation: Tensor, pretrained_action: Tensor) -> Tensor | float:
-        """How firmly the actor is held to the anchor, at each state [B] or at all alike."""
-        return self.anchor_weight
+        """Adds this phase's `terms` to an actor's loss, and logs the sum."""
+        metrics: Metrics = {}
+        for term in self.terms.values():
+            value, own = term(mode, batch)
+            loss, metrics = loss + value, metrics | own
+        return loss, metrics | {"actor/loss": loss.detach()}
 
     @torch.no_grad()
     def _move_target(self) -> None:
@@ -245,7 +200,7 @@ class Agent(nn.Module, ABC):
         """A sampled action [B, A] for each unstandardised observation."""
         with in_eval_mode(self.actor):
             chosen = self.exploring_action(self.standardize(observation))
-        return self.gait.network(observation, chosen) if self.gait else chosen
+        return self.view.action(observation, chosen)
 
     def exploring_action(self, observation: Tensor) -> Tensor:
         return self.actor(observation).sample(1, self.generator)[0][0]
@@ -255,10 +210,8 @@ class Agent(nn.Module, ABC):
         return Deterministic(self.standardize, self.actor)
 
     def whole_policy(self) -> nn.Module:
-        """What is scored, filmed and loaded. A chunk comes as [B, steps, A]."""
-        if self.chunk > 1:
-            return nn.Sequential(self.policy(), nn.Unflatten(-1, (self.chunk, -1)))
-        return Steered(self.policy(), self.gait.network) if self.gait else self.policy()
+        """What is scored, filmed and loaded."""
+        return self.view.policy(self.policy())
 
     def diagnose(self, observation: Tensor) -> Metrics:
         """Values [B] to map at the unstandardised states that an evaluation visited, and any scalars."""
@@ -270,5 +223,5 @@ class Agent(nn.Module, ABC):
         for name, tensor in self.state_dict().items():
             if name in pretrained:
                 tensor.copy_(pretrained[name])
-        if self.anchor is not None:
+        if "anchor" in self.terms:
             self.anchor.load_state_dict(self.actor.state_dict())

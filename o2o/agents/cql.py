@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from o2o import losses
 from o2o.agents.base import Metrics
 from o2o.agents.optimizer import Adam
-from o2o.agents.sac import SAC, Sampled, only
+from o2o.agents.sac import SAC
 from o2o.agents.settings import PenaltySettings
-from o2o.errors import check_count
+from o2o.agents.strides import Stride, only
+from o2o.nets.policy import Sampled
 from o2o.replay import Batch
 
 INITIAL_LOG_DUAL = 1.0
@@ -33,9 +34,8 @@ class CQL(SAC):
 
     def __init__(self, *, penalty: PenaltySettings, **settings: Any) -> None:
         super().__init__(**settings)
-        self.check_stride("algo.penalty.stride", penalty.stride)
-        if penalty.members is not None:
-            check_count("algo.penalty.members", penalty.members, at_most=self.critic.members)
+        self.critic_settings.check_has("algo.penalty.members", penalty.members)
+        self.penalty_stride = Stride("algo.penalty.stride", penalty.stride, self.batch_size, self.generator)
         self.penalty = penalty
         self.log_dual = nn.Parameter(torch.tensor(INITIAL_LOG_DUAL, device=self.device))
         self.dual_optimizer = Adam([self.log_dual], penalty.dual_learning_rate)
@@ -43,10 +43,6 @@ class CQL(SAC):
     def policy_floor(self, batch: Batch) -> Tensor:
         """The value [B] below which the policy's actions are not pushed."""
         return torch.full_like(batch.reward, -math.inf)
-
-    def penalised_rows(self, size: int) -> Tensor | None:
-        """None is all."""
-        return None if self.penalty.stride == 1 else self.strided_rows(size, self.penalty.stride)
 
     def candidates(self, batch: Batch, at_next: Sampled, rows: Tensor | None = None) -> Candidates:
         observation = only(rows, batch.observation)
@@ -97,21 +93,23 @@ class CQL(SAC):
         outputs, members, _, rows = scores.shape
         uniform = torch.rand(outputs, members, rows, generator=self.generator, device=self.device)
         index, weight = losses.draw_candidate(logits, scores >= floor, uniform)
-        # Contiguous, because torch.compile views the result where eager code would reshape it.
-        drawn = actions[index.transpose(0, 1).contiguous(), torch.arange(rows, device=self.device)]
+        drawn = actions[index.transpose(0, 1), torch.arange(rows, device=self.device)]
         q, drawn_q = self._values_with(batch, states, drawn, self.critic)
         drawn_q = drawn_q.diagonal(dim1=0, dim2=2).permute(2, 0, 1)  # each output at its own draw
         soft_max = losses.soft_maximum(logits, self.penalty.temperature)
         return q, torch.addcmul(soft_max, weight, drawn_q - drawn_q.detach())
 
+    def values_and_soft_maximum(
+        self, batch: Batch, at_next: Sampled, rows: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        backward = self.sampled_backward if self.penalty.backward == "sampled" else self.full_backward
+        return backward(batch, self.candidates(batch, at_next, rows))
+
     def values_and_penalty(self, batch: Batch, at_next: Sampled) -> tuple[Tensor, Tensor | float, Metrics]:
         if not self.penalty.weight:
             return super().values_and_penalty(batch, at_next)
-        backward = self.sampled_backward if self.penalty.backward == "sampled" else self.full_backward
-        rows = self.penalised_rows(len(batch.action))
-        q, soft_max = backward(batch, self.candidates(batch, at_next, rows))
-        q = self.learnable(q, batch.from_dataset)
-        soft_max = self.learnable(soft_max, only(rows, batch.from_dataset))
+        rows = self.penalty_stride.rows(len(batch.action))
+        q, soft_max = self.values_and_soft_maximum(batch, at_next, rows)
         gap = losses.conservative_gap(soft_max, only(rows, q, -1), self.penalty.lowest_gap)
         metrics, weight = {"penalty/gap": gap.detach().mean()}, self.penalty.weight
         if drawn := self.penalty.members:  # they stand for all, so the weight keeps its meaning

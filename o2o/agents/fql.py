@@ -24,11 +24,8 @@ class FQL(Agent):
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
-        self.distillation_weight, self.flow_steps, self.next_value = (
-            distillation_weight,
-            flow_steps,
-            next_value,
-        )
+        self.distillation_weight, self.flow_steps = distillation_weight, flow_steps
+        self.next_value = next_value
         self.velocity = Velocity(
             observation_size=self.problem.observation_size,
             action_size=self.problem.action_size,
@@ -63,7 +60,7 @@ class FQL(Agent):
         distance = (action - self.velocity.follow(batch.observation, noise, self.flow_steps)).square().mean()
         value = self.critic.values(batch.observation, action.clamp(-1, 1)).mean()
         loss, metrics = self.with_cloning(self.distillation_weight * distance - value, policy.mode(), batch)
-        return loss, metrics | {"actor/loss": loss.detach(), "actor/distillation_error": distance.detach()}
+        return loss, metrics | {"actor/distillation_error": distance.detach()}
 
     def update_actor(self, batch: Batch) -> Metrics:
         metrics = super().update_actor(batch)

@@ -4,7 +4,6 @@ One action hardly changes a long walk's value, but a heading held for many steps
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +11,7 @@ from torch import Tensor, nn
 from o2o import losses
 from o2o.agents.optimizer import Adam
 from o2o.agents.settings import GaitSettings, Problem
-from o2o.nets.gait import GaitNetwork, Place, Selection
+from o2o.nets.gait import GaitNetwork, Selection
 from o2o.replay import Batch
 
 SPEED_SAMPLE = 8192  # windows
@@ -36,19 +35,6 @@ class Gait(nn.Module):
         )
         self.register_buffer("position", torch.tensor(problem.position))
         self.register_buffer("top_speed", torch.ones(()))
-
-    def steering(self, problem: Problem) -> tuple[Problem, Place]:
-        """The problem that is left to the algorithm, and the module that makes its observations."""
-        seen = Place(
-            problem.observation_mean,
-            problem.observation_std,
-            position=problem.position,
-            goal=problem.goal,
-            octaves=self.settings.octaves,
-        )
-        mean, std, dimensions = torch.zeros(seen.size), torch.ones(seen.size), len(problem.position)
-        left = replace(problem, observation_mean=mean, observation_std=std, action_size=dimensions)
-        return replace(left, position=(), goal=()), seen
 
     def _velocity(self, batch: Batch) -> Tensor:
         moved = (batch.next_observation - batch.observation).index_select(-1, self.position)

@@ -65,11 +65,10 @@ class IQL(Agent):
                 self.advantage(batch), self.inverse_temperature, self.largest_weight
             )
         policy = self.actor(batch.observation)
-        counted = [self.were_taken(batch)] if self.chunk > 1 else []
-        loss = -(weight * policy.log_density(batch.action, *counted)).mean()
+        loss = -(weight * policy.log_density(batch.action, self.view.counted(batch))).mean()
         metrics = {"actor/weight": weight.mean(), "actor/std": policy.log_std.detach().exp().mean()}
         loss, cloning_metrics = self.with_cloning(loss, policy.mode(), batch)
-        return loss, metrics | cloning_metrics | {"actor/loss": loss.detach()}
+        return loss, metrics | cloning_metrics
 
     def update_critic(self, batch: Batch) -> Metrics:
         value_loss = self.value_loss(batch)

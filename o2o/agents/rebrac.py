@@ -35,7 +35,7 @@ class ReBRAC(Agent):
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
-        if critic_penalty and (self.gait or self.chunk > 1):
+        if critic_penalty and self.problem is not self.view.task:
             raise O2OError(
                 "algo.critic_penalty must be 0 with a gait or chunks: the data has no such next action."
             )
@@ -97,4 +97,4 @@ class ReBRAC(Agent):
         distance = self.cloning_errors(action - batch.action, batch).sum(-1).mean()
         loss = self.current_actor_penalty() * distance - q.mean() / q.detach().abs().mean().clamp_min(1e-8)
         loss, metrics = self.with_cloning(loss, action, batch)
-        return loss, metrics | {"actor/loss": loss.detach(), "actor/distance": distance.detach()}
+        return loss, metrics | {"actor/distance": distance.detach()}

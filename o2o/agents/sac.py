@@ -1,34 +1,18 @@
 """Soft actor-critic over a Q-ensemble, with a backup from the best of several sampled actions."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
-from o2o.agents.base import Agent, Metrics, critic_metrics
+from o2o.agents.base import Agent, Metrics
 from o2o.agents.optimizer import Adam
 from o2o.agents.settings import BackupSettings, EntropySettings
-from o2o.errors import check_count
+from o2o.agents.strides import Stride
+from o2o.nets.policy import Sampled
 from o2o.replay import Batch
 from o2o.validation import Count
-
-
-class Sampled(NamedTuple):
-    """Actions [N, B, A] and their log-densities [N, B]."""
-
-    actions: Tensor
-    log_density: Tensor
-
-
-class Targets(NamedTuple):
-    unbiased: Tensor  # [H, B]
-    exact: Tensor  # [H, b]
-    rows: Tensor | None  # which b those are; None is all
-
-
-def only(rows: Tensor | None, tensor: Tensor, axis: int = 0) -> Tensor:
-    return tensor if rows is None else tensor.index_select(axis, rows)
 
 
 class SAC(Agent):
@@ -44,24 +28,12 @@ class SAC(Agent):
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
-        if backup.members is not None:
-            check_count("algo.backup.members", backup.members, at_most=self.critic.members)
-        self.check_stride("algo.backup.stride", backup.stride)
+        self.critic_settings.check_has("algo.backup.members", backup.members)
+        self.backup_stride = Stride("algo.backup.stride", backup.stride, self.batch_size, self.generator)
         self.backup, self.sampled_actions, self.actor_objective = backup, sampled_actions, actor_objective
         self.target_entropy = entropy.target_per_dimension * self.problem.action_size
         self.log_alpha = nn.Parameter(torch.tensor(math.log(entropy.initial_weight), device=self.device))
         self.alpha_optimizer = Adam([self.log_alpha], entropy.learning_rate)
-
-    def check_stride(self, name: str, stride: int) -> None:
-        check_count(name, stride, at_most=max(1, self.batch_size // 2))
-
-    def strided_rows(self, size: int, stride: int) -> Tensor:
-        """The dataset's rows come first, so evenly spaced ones keep the batch's mix.
-
-        The random start gives every row the same chance, whatever the stride divides.
-        """
-        start = torch.randint(size, (1,), generator=self.generator, device=self.device)
-        return (start + torch.arange(0, size, stride, device=self.device)) % size
 
     @torch.no_grad()
     def sample_actions(self, observation: Tensor) -> Sampled:
@@ -72,15 +44,12 @@ class SAC(Agent):
         noise = torch.rand(self.critic.members, generator=self.generator, device=self.device)
         return noise.argsort()[:count]
 
-    def draw_backup_members(self) -> Tensor:
-        return self.draw_members(self.backup.members)
-
     def next_values(self, batch: Batch, next_actions: Tensor) -> tuple[Tensor, Metrics]:
         """The value [H, N, B] that each critic output bootstraps from, for each next action."""
         if self.backup.members is None:
             q = self.target_critic.score(batch.next_observation, next_actions)
         else:
-            members = self.draw_backup_members()
+            members = self.draw_members(self.backup.members)
             q = self.target_critic.score_members(members, batch.next_observation, next_actions)
         return q.amin(1), {}
 
@@ -89,49 +58,24 @@ class SAC(Agent):
         q = self.critic.values(observation, action)
         return q.amin(0) if self.actor_objective == "min" else q.mean(0), {}
 
-    def learnable(self, q: Tensor, from_dataset: Tensor) -> Tensor:
-        """`q` [H, E, B], with no gradient at the rows that an output is not to learn from."""
-        return q
-
     def values_and_penalty(self, batch: Batch, at_next: Sampled) -> tuple[Tensor, Tensor | float, Metrics]:
         """Q [H, E, B] at the batch's actions, and a term to add to the critic's loss."""
-        q = self.critic(batch.observation, batch.action.unsqueeze(0))[:, :, 0]
-        return self.learnable(q, batch.from_dataset), 0.0, {}
-
-    def _soft_next_values(self, batch: Batch, at_next: Sampled) -> tuple[Tensor, Metrics]:
-        values, metrics = self.next_values(batch, at_next.actions)
-        return values - self.log_alpha.exp() * at_next.log_density if self.backup.entropy else values, metrics
+        return self.critic(batch.observation, batch.action.unsqueeze(0))[:, :, 0], 0.0, {}
 
     @torch.no_grad()
-    def targets(self, batch: Batch, at_next: Sampled) -> tuple[Targets, Metrics]:
-        """With a stride, each row bootstraps from its first action. A few add what the best one gains.
-
-        They add it for the rows that were skipped as well, so every row's target keeps its expectation.
-        """
-        if self.backup.stride == 1 or self.sampled_actions == 1:
-            values, metrics = self._soft_next_values(batch, at_next)
-            exact = torch.addcmul(batch.reward, batch.discount, values.amax(1))
-            return Targets(exact, exact, None), metrics
-        size = len(batch.reward)
-        rows = self.strided_rows(size, self.backup.stride)
-        few = batch.only(rows)
-        first = self._soft_next_values(batch, Sampled(*(part[:1] for part in at_next)))[0][:, 0]
-        values, metrics = self._soft_next_values(few, Sampled(*(only(rows, part, 1) for part in at_next)))
-        best = values.amax(1)
-        estimate = first.index_add(1, rows, best - values[:, 0], alpha=size / len(rows))
-        unbiased = torch.addcmul(batch.reward, batch.discount, estimate)
-        return Targets(unbiased, torch.addcmul(few.reward, few.discount, best), rows), metrics
+    def targets(self, batch: Batch, at_next: Sampled) -> tuple[Tensor, Metrics]:
+        """r + γ(Q̄(s′, a′) − α log π(a′|s′)) for each next action, as [H, N, B]."""
+        values, metrics = self.next_values(batch, at_next.actions)
+        if self.backup.entropy:
+            values = values - self.log_alpha.exp() * at_next.log_density
+        return torch.addcmul(batch.reward, batch.discount, values), metrics
 
     def critic_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         at_next = self.sample_actions(batch.next_observation)
-        (target, exact, rows), backup_metrics = self.targets(batch, at_next)
+        target, backup_metrics = self.backup_stride.best(self.targets, batch, at_next)
         q, penalty, penalty_metrics = self.values_and_penalty(batch, at_next)
-        squared_error = (q - target.unsqueeze(1)).square().mean(-1)
-        # What is logged has none of the stride's noise in it.
-        seen = only(rows, q[0].detach(), 1)
-        error = squared_error[0] if rows is None else (seen - exact[0]).square().mean(-1)
-        metrics = critic_metrics(seen, exact[0], error)
-        return squared_error.sum() + penalty, metrics | backup_metrics | penalty_metrics
+        squared_error = (q - target.value.unsqueeze(1)).square().mean(-1)
+        return squared_error.sum() + penalty, target.metrics(q) | backup_metrics | penalty_metrics
 
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         policy = self.actor(batch.observation)
@@ -140,10 +84,7 @@ class SAC(Agent):
         entropy = -log_density.mean()
         loss = -self.log_alpha.detach().exp() * entropy - value.mean()
         loss, cloning_metrics = self.with_cloning(loss, policy.mode(), batch)
-        return loss, metrics | cloning_metrics | {
-            "actor/loss": loss.detach(),
-            "actor/entropy": entropy.detach(),
-        }
+        return loss, metrics | cloning_metrics | {"actor/entropy": entropy.detach()}
 
     def alpha_loss(self, entropy: Tensor) -> Tensor:
         return self.log_alpha * (entropy - self.target_entropy)

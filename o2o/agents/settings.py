@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from torch import Tensor
 
+from o2o.errors import O2OError
 from o2o.validation import (
     Count,
     Flag,
@@ -47,6 +48,10 @@ class CriticSettings(Section):
     output_scale: Positive | None
     learning_rate: Positive
     polyak: Annotated[Positive, Field(le=1)]
+
+    def check_has(self, name: str, members: int | None) -> None:
+        if members is not None and members > self.members:
+            raise O2OError(f"{name} must be at most {self.members}, got {members}.")
 
 
 @dataclass(frozen=True, kw_only=True)

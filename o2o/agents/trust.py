@@ -10,7 +10,9 @@ from torch import Tensor
 from o2o import losses
 from o2o.agents.base import Metrics
 from o2o.agents.calql import CalQL
+from o2o.agents.strides import only
 from o2o.nets.modes import frozen_copy
+from o2o.nets.policy import Sampled
 from o2o.replay import Batch
 from o2o.validation import NonNegative, NumberOrInfinite
 
@@ -48,6 +50,7 @@ class TrustChecked(CalQL):
         gate: Literal["target", "actor", "both"],
         check: Literal["independent", "online", "self"],
         optimism: Literal["one_step", "compounding"],
+        anchor_weight: NonNegative = 0.0,
         trusted_anchor_weight: NonNegative = 0.0,
         **settings: Any,
     ) -> None:
@@ -60,9 +63,10 @@ class TrustChecked(CalQL):
         self.reference = frozen_copy(self.target_critic)
         # With β = 0 there is no check to keep from the dataset, and no state to hold the actor at.
         self._checks_online = check == "online" and self.critic.outputs > 1 and self.beta > 0
+        self.anchor_weight = anchor_weight
         self.trusted_anchor_weight = trusted_anchor_weight if self.beta > 0 else 0.0
-        if self.trusted_anchor_weight:
-            self.anchor = frozen_copy(self.actor)
+        if self.anchor_weight or self.trusted_anchor_weight:
+            self.hold_to_pretrained(self.anchor_weights)
 
     def take_over(self, pretrained: Mapping[str, Tensor]) -> None:
         super().take_over(pretrained)
@@ -88,10 +92,23 @@ class TrustChecked(CalQL):
         trusted = losses.is_trusted(*self._what_is_checked(observation, pretrained_action), self.beta)
         return self.anchor_weight + self.trusted_anchor_weight * trusted
 
-    def learnable(self, q: Tensor, from_dataset: Tensor) -> Tensor:
+    def _learnable(self, q: Tensor, from_dataset: Tensor) -> Tensor:
+        """`q` [H, E, B], with no gradient at the rows that the checked output is not to learn from."""
         if not self._checks_online:
             return q
         return torch.stack([q[GATED], torch.where(from_dataset > 0, q[CHECKED].detach(), q[CHECKED])])
+
+    def values_and_soft_maximum(
+        self, batch: Batch, at_next: Sampled, rows: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        q, soft_max = super().values_and_soft_maximum(batch, at_next, rows)
+        return self._learnable(q, batch.from_dataset), self._learnable(
+            soft_max, only(rows, batch.from_dataset)
+        )
+
+    def values_and_penalty(self, batch: Batch, at_next: Sampled) -> tuple[Tensor, Tensor | float, Metrics]:
+        q, penalty, metrics = super().values_and_penalty(batch, at_next)
+        return self._learnable(q, batch.from_dataset), penalty, metrics
 
     @torch.no_grad()
     def diagnose(self, observation: Tensor) -> Metrics:
@@ -121,7 +138,7 @@ class TrustChecked(CalQL):
             "trust/fraction": trusted.gather(0, chosen).float().mean(),
             "trust/std": losses.mean_and_std(q[CHECKED])[1].gather(0, chosen).mean(),
         }
-        checking = q[1:] if self.backup.members is None else q[1:].index_select(1, self.draw_backup_members())
+        checking = only(self.draw_members(self.backup.members) if self.backup.members else None, q[1:], 1)
         return torch.cat([value.unsqueeze(0), checking.amin(1)]), metrics
 
     def actor_value(self, observation: Tensor, action: Tensor) -> tuple[Tensor, Metrics]:

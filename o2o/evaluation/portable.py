@@ -19,7 +19,7 @@ EXAMPLES = 4
 
 def describe_policy(agent: Agent) -> dict[str, Any] | None:
     """A shipped actor by its name, and any other by its operations. None if they can't be recorded."""
-    module, problem = eval_copy(agent.whole_policy()), agent.task_problem
+    module, problem = eval_copy(agent.whole_policy()), agent.view.task
     noise = torch.randn(EXAMPLES, WIDTH, problem.observation_size, generator=torch.Generator().manual_seed(0))
     examples = problem.observation_mean + problem.observation_std * noise
     # By what it does, since a class of that name may have been changed or wrapped.

@@ -4,6 +4,7 @@ The choice follows the processor's features, and never a timing, so that a run r
 """
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 
 # Multiplications in a product. Below this, a call to oneDNN costs more than it saves.
 LEAST_FOR_ONEDNN = 1 << 23
+LEAST_WIDTH_FOR_BFLOAT16 = 256
 
 
 class Processor(NamedTuple):
@@ -28,9 +30,14 @@ def processor() -> Processor:
     return Processor(name, is_wide and "AMD" in name, is_wide and bool(features.get("avx512_bf16")))
 
 
+def gains_from_bfloat16(device: torch.device, widths: Sequence[int]) -> bool:
+    """Narrow layers gain nothing. On a GPU it has not been tried."""
+    return device.type == "cpu" and processor().has_bfloat16 and min(widths) >= LEAST_WIDTH_FOR_BFLOAT16
+
+
 def prefers_onednn(x: Tensor, multiplications: int) -> bool:
     """For a product of that size with `x`, over what PyTorch would call."""
-    if torch.compiler.is_compiling() or not x.is_cpu or multiplications < LEAST_FOR_ONEDNN:
+    if not x.is_cpu or multiplications < LEAST_FOR_ONEDNN:
         return False
     if x.dtype == torch.bfloat16:  # PyTorch takes oneDNN for that too, but can't fuse the ReLU
         return processor().has_bfloat16 and not torch.is_grad_enabled()

@@ -14,6 +14,15 @@ from o2o.nets.layers import Standardize, orthogonal_weights, register
 LOG_STD_OFFSET = -1.0
 LOG_STD_RANGE = (-20.0, 2.0)
 HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
+SQUASHED_CONSTANT = HALF_LOG_TWO_PI + 2 * math.log(2)
+LARGEST_SQUASHED = 0.999  # datasets are full of ±1, where a squashed Gaussian has no density
+
+
+class Sampled(NamedTuple):
+    """Actions [N, B, A] and their log-densities [N, B]."""
+
+    actions: Tensor
+    log_density: Tensor
 
 
 class SquashedGaussian(NamedTuple):
@@ -23,15 +32,23 @@ class SquashedGaussian(NamedTuple):
     def mode(self) -> Tensor:
         return self.mean.tanh()
 
-    def sample(self, count: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """Reparameterised actions [count, B, A] and their log-densities [count, B]."""
+    def log_density(self, actions: Tensor, counted: Tensor | float = 1.0) -> Tensor:
+        """Of given actions [B, A], over the entries that are `counted`. One at ±1 counts as just inside."""
+        unsquashed = actions.clamp(-LARGEST_SQUASHED, LARGEST_SQUASHED).atanh()
+        noise = (unsquashed - self.mean) * (-self.log_std).exp()
+        return ((self._varying(unsquashed, noise) - SQUASHED_CONSTANT) * counted).sum(-1)
+
+    def sample(self, count: int, generator: torch.Generator) -> Sampled:
+        """The actions are reparameterised, so a gradient passes through them."""
         noise = torch.randn(count, *self.mean.shape, generator=generator, device=self.mean.device)
         unsquashed = torch.addcmul(self.mean, noise, self.log_std.exp())
+        log_density = self._varying(unsquashed, noise).sum(-1) - self.mean.shape[-1] * SQUASHED_CONSTANT
+        return Sampled(unsquashed.tanh(), log_density)
+
+    def _varying(self, unsquashed: Tensor, noise: Tensor) -> Tensor:
         # log(1 − tanh²u) = 2(ln 2 + u − softplus 2u), which stays exact where tanh rounds to ±1.
         varying = torch.add(-self.log_std, functional.softplus(unsquashed, beta=2), alpha=4)
-        varying = varying.sub(unsquashed, alpha=2).addcmul(noise, noise, value=-0.5)
-        constant = self.mean.shape[-1] * (HALF_LOG_TWO_PI + 2 * math.log(2))
-        return unsquashed.tanh(), varying.sum(-1) - constant
+        return varying.sub(unsquashed, alpha=2).addcmul(noise, noise, value=-0.5)
 
 
 class ClippedGaussian(NamedTuple):
@@ -43,16 +60,15 @@ class ClippedGaussian(NamedTuple):
     def mode(self) -> Tensor:
         return self.mean
 
-    def log_density(self, actions: Tensor, counted: Tensor | None = None) -> Tensor:
-        """Of the Gaussian before it is clipped, over the dimensions that are `counted`."""
+    def log_density(self, actions: Tensor, counted: Tensor | float = 1.0) -> Tensor:
+        """Of the Gaussian before it is clipped, over the entries that are `counted`."""
         noise = (actions - self.mean) * (-self.log_std).exp()
-        each = 0.5 * noise.square() + self.log_std + HALF_LOG_TWO_PI
-        return -(each if counted is None else each * counted).sum(-1)
+        return -((0.5 * noise.square() + self.log_std + HALF_LOG_TWO_PI) * counted).sum(-1)
 
-    def sample(self, count: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    def sample(self, count: int, generator: torch.Generator) -> Sampled:
         noise = torch.randn(count, *self.mean.shape, generator=generator, device=self.mean.device)
         unclipped = torch.addcmul(self.mean, noise, self.log_std.exp())
-        return unclipped.clamp(-1, 1), self.log_density(unclipped)
+        return Sampled(unclipped.clamp(-1, 1), self.log_density(unclipped))
 
 
 class Actor(nn.Module):

@@ -32,4 +32,13 @@ def _2_to_3(checkpoint: Stored) -> None:
     state["online_episodes"][len(rows) - length :] = number
 
 
-CHECKPOINT = Format(_1_to_2, _2_to_3)
+def _3_to_4(checkpoint: Stored) -> None:
+    """Version 3 gave pretraining an anchor too: a random actor, whose term was always 0."""
+    if checkpoint["phase"] == "offline":
+        checkpoint["agent"] = {
+            name: x for name, x in checkpoint["agent"].items() if not name.startswith("anchor.")
+        }
+        checkpoint["phase_state"]["metric_totals"].pop("actor/anchor_error", None)
+
+
+CHECKPOINT = Format(_1_to_2, _2_to_3, _3_to_4)

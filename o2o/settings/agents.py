@@ -73,7 +73,9 @@ class AgentSpec:
             if (keys := flatten({name: overlay[name]}, f"algo.{phase}.").keys()) and keys <= shipped_keys():
                 del overlay[name]
         shared = {name: value for name, value in algo.items() if name in taken}
-        return cls(phase, agent_class, merged(shared, overlay), overlay)
+        withheld = agent_class.fine_tuning_settings if phase == "offline" else ()
+        arguments = {name: value for name, value in merged(shared, overlay).items() if name not in withheld}
+        return cls(phase, agent_class, arguments, overlay)
 
     def takes(self, key: str, takes_over: bool = False) -> bool:
         """Whether the value of `algo.KEY`, or of this phase's own key, reaches this agent."""

@@ -55,12 +55,7 @@ class Learner:
         self._turn += 1
 
     def _batches(self) -> list[Batch]:
-        agent = self.agent
-        steps = max(agent.chunk, self.drawing.n_step)
-        return [
-            self.replay.gather(indices, agent.gamma, steps, agent.chunk > 1, agent.reads_next_action)
-            for indices in self._indices
-        ]
+        return [self.agent.gather(self.replay, rows, self.drawing.n_step) for rows in self._indices]
 
     def _update(self) -> None:
         metrics = self.agent.update(self._batches())

@@ -74,7 +74,7 @@ class OnlinePhase(Phase):
         agent = self.learner.agent
         if self.step < self.settings.warmup_steps and self.settings.warmup_policy == "random":
             actions = torch.empty(
-                len(observations), agent.chunk * agent.task_problem.action_size, device=agent.device
+                len(observations), agent.view.chunk * agent.view.task.action_size, device=agent.device
             )
             actions.uniform_(-1, 1, generator=agent.generator)
         else:

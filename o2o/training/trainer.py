@@ -134,8 +134,6 @@ class Trainer:
         )
         agent = spec.build(self.problem, self.experiment.device, agent_seed)
         torch.manual_seed(others)  # for layers such as dropout, which take no generator
-        if settings.compile:
-            agent.compile_losses()
         return Learner(
             agent=agent,
             replay=self.replay,
@@ -167,7 +165,7 @@ class Trainer:
         loop.journal.maps.wind_back(saved.step if saved else 0)
         with opened(task, online.envs) as envs:
             collector = Collector(
-                envs=envs, replay=self.replay, gamma=agent.gamma, seed=settings.seed, chunk=agent.chunk
+                envs=envs, replay=self.replay, gamma=agent.gamma, seed=settings.seed, chunk=agent.view.chunk
             )
             phase = OnlinePhase(
                 learner=learner, collector=collector, settings=online, stopwatch=self.stopwatch

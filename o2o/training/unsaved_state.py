@@ -64,9 +64,7 @@ def try_resuming(spec: AgentSpec, problem: Problem, replay: Replay, takes_over: 
 
     def step(agent: Agent, rows: torch.Tensor) -> str:
         torch.default_generator.manual_seed(0)
-        raw = replay.gather(
-            rows.to(replay.device), agent.gamma, agent.chunk, agent.chunk > 1, agent.reads_next_action
-        )
+        raw = agent.gather(replay, rows.to(replay.device))
         batch = Batch._make(part.to(CPU) if isinstance(part, torch.Tensor) else part for part in raw)
         action = agent.explore(batch.observation[:1]) if spec.phase == "online" else None
         metrics = agent.update([batch])
