@@ -5,6 +5,7 @@ from typing import Any
 
 _HOMES = {
     "train": "o2o.cli.train",
+    "sources": "o2o.cli.train",
     "resume": "o2o.cli.resume",
     "export": "o2o.cli.export",
     "collect": "o2o.cli.collect",
