@@ -1,4 +1,9 @@
 # @package _global_
+defaults:
+  - _self_
+  - optional fql/${robot}
+  - optional fql/${preset}/${robot}
+
 task.reward.span: 100.0  # that of −1 a step
 
 algo:
@@ -12,11 +17,3 @@ algo:
   actor:
     hidden: [512, 512, 512, 512]
     learning_rate: 3.0e-4
-
-when:
-  robot=maze:
-    task.reward: {scale: 1.0, shift: -1.0}
-  preset=paper task=antmaze-large-play:
-    algo.distillation_weight: 3.0
-  preset=paper task=antmaze-large-diverse:
-    algo.distillation_weight: 3.0

@@ -1,4 +1,9 @@
 # @package _global_
+defaults:
+  - _self_
+  - optional iql/${robot}
+  - optional iql/${preset}/${robot}
+
 task.reward.span: 100.0  # that of the returns in its paper's tasks
 
 algo:
@@ -11,10 +16,3 @@ algo:
   actor:
     hidden: [256, 256]
     learning_rate: 3.0e-4
-
-when:
-  # As CORL does, whose runs are the IQL column of the paper's table.
-  preset=paper robot=d4rl_ant:
-    algo.standardize_observations: true
-  robot=maze:
-    task.reward: {scale: 1.0, shift: -1.0}

@@ -1,4 +1,9 @@
 # @package _global_
+defaults:
+  - _self_
+  - optional rebrac/${preset}
+  - optional rebrac/${preset}/${robot}
+
 task.reward.span: 100.0
 
 algo:
@@ -13,11 +18,3 @@ algo:
     learning_rate: 5.0e-5
   actor:
     learning_rate: 3.0e-4
-
-when:
-  preset=paper:
-    algo: {actor_every: 2, initialization: uniform, critic.layer_norm: after_relu}
-    algo.online.penalty_halving_updates: 500_000
-  preset=paper robot=maze:
-    task.reward: {scale: 100.0, shift: 0.0}
-    algo.gamma: 0.999

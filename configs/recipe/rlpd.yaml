@@ -1,6 +1,8 @@
 # @package _global_
 defaults:
   - sac
+  - _self_
+  - optional rlpd/${robot}
 
 online:
   steps: 300_000
@@ -18,7 +20,3 @@ algo:
     hidden: [256, 256, 256]
   entropy:
     target_per_dimension: -0.5
-
-when:
-  robot=maze:
-    algo.backup: {members: 1, entropy: false}

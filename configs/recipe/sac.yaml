@@ -1,4 +1,8 @@
 # @package _global_
+defaults:
+  - _self_
+  - optional sac/${robot}
+
 online:
   warmup_steps: 5_000
   warmup_policy: random
@@ -12,7 +16,3 @@ algo:
   actor:
     hidden: [256, 256]
     learning_rate: 3.0e-4
-
-when:
-  robot=maze:
-    task.reward: {scale: 1.0, shift: -1.0, span: 100.0}

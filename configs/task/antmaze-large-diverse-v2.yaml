@@ -8,9 +8,3 @@ task:
   dataset: antmaze-large-diverse-v2
   env_id: antmaze-large-diverse-v2
   goal: [7, 9]
-
-when:
-  preset=paper recipe=rebrac:
-    algo: {actor_penalty: 0.002, critic_penalty: 0.002}
-  preset=paper recipe=fql:
-    algo.distillation_weight: 3.0

@@ -8,7 +8,3 @@ task:
   dataset: antmaze-medium-diverse-v2
   env_id: antmaze-medium-diverse-v2
   goal: [6, 6]
-
-when:
-  preset=paper recipe=rebrac:
-    algo: {actor_penalty: 0.001, critic_penalty: 0.0}

@@ -8,7 +8,3 @@ task:
   dataset: antmaze-umaze-diverse-v2
   env_id: antmaze-umaze-diverse-v2
   goal: [3, 1]
-
-when:
-  preset=paper recipe=rebrac:
-    algo: {actor_penalty: 0.003, critic_penalty: 0.001}

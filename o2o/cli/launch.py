@@ -66,7 +66,7 @@ def launch(
     words = [*request.overrides, *own, *extra, *plugin_defaults(first), *request.flags]
     with (
         explained(),
-        reading(Reading(request.folders, frozenset(first.files))),
+        reading(Reading(request.folders, list(first.files))),
         _as_command_line(words),
         stop.launching() if stop else nullcontext(),
     ):

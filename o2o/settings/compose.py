@@ -1,14 +1,16 @@
-"""Composes a request with Hydra, and turns its errors into one line each."""
+"""Composes a request with Hydra, as layers of values, and turns its errors into one line each."""
 
 import functools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import hydra
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -16,9 +18,19 @@ from o2o.common.nested import Nested, flatten
 from o2o.data.legacy import refuse_legacy_name
 from o2o.errors import O2OError, did_you_mean
 from o2o.settings.files import CHOICES, CONFIG_DIR, IMPLIED, SettingsFile, base_values, is_shipped, names_in
-from o2o.settings.phases import PHASES, outranked, remove
+from o2o.settings.phases import PHASES, remove, shared_key
 from o2o.settings.request import Override, Request, key_of
 from o2o.settings.source import Reading, new_hydra
+
+TYPED = "command line"
+
+
+class Layer(NamedTuple):
+    """Values that apply together: a file's, those of one of its `when` sections, or the typed ones."""
+
+    name: str  # such as `algo/iql`, or TYPED
+    values: dict[str, Any]  # by dotted key
+    condition: str = ""
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,7 @@ class Composed:
     choices: dict[str, str]
     files: dict[str, SettingsFile]  # by name, such as `algo/iql`
     hydra: Nested  # its own settings, as the files give them
-    typed: tuple[str, ...] = ()  # the keys that overrides set
+    layers: tuple[Layer, ...]  # a later one wins
     outranked: tuple[str, ...] = ()  # the phases' own keys that gave way to a shared one
     set_aside: tuple[str, ...] = ()  # those that were asked for, but for the other jobs of a sweep
 
@@ -40,39 +52,34 @@ class Composed:
     def config(self) -> DictConfig:
         return OmegaConf.create(self.written)
 
-    def keys_set_by(self, name: str) -> list[str]:
-        return list(self.values_set_by(name))
+    def keys_set_by(self, *names: str) -> list[str]:
+        return [key for layer in self.layers if layer.name in names for key in layer.values]
 
-    def values_set_by(self, name: str) -> dict[str, Any]:
-        file, group = self.files[name], name.rpartition("/")[0].replace("/", ".")
-        package = (file.package or group).removeprefix("_global_").strip(".")
-        return flatten(file.values_among(self.files), f"{package}." if package else "")
+    @property
+    def typed(self) -> list[str]:
+        return self.keys_set_by(TYPED)
 
     def asked_for(self) -> list[str]:
         """The keys set for this very run: by an override, or by a file such as an experiment's."""
-        keys = list(self.typed)
-        for name, file in self.files.items():
-            is_default = (
-                name.partition("/")[0] in CHOICES + IMPLIED or name in ("train", "study") or file.is_stored
-            )
-            keys += [] if is_default else self.keys_set_by(name)
+        usual = ("train", "study")
+        files = [name for name, file in self.files.items() if not (name in usual or file.is_stored)]
+        keys = self.keys_set_by(
+            TYPED, *(name for name in files if name.split("/")[0] not in CHOICES + IMPLIED)
+        )
         return [key for key in keys if key not in self.set_aside + self.outranked]
 
 
-def compose(request: Request, likely_files: Collection[str] = ()) -> Composed:
-    """The files that get loaded decide the `when` conditions, so it takes two passes or a right guess."""
+def compose(request: Request) -> Composed:
     if implied := [key_of(word) for word in request.overrides if key_of(word) in IMPLIED]:
         raise O2OError(f"There is no setting {implied[0]}: a task's or an algorithm's file chooses it.")
-    choices = request.with_overrides([word for word in request.overrides if request.is_choice(word)])
     # Hydra takes a tenth of a second, and the shipped files don't change meanwhile.
     from_files = _from_shipped_files if request.folders == (CONFIG_DIR,) else _from_files
-    composed = from_files(choices, frozenset(likely_files))
-    if composed.files.keys() != set(likely_files):
-        composed = from_files(choices, frozenset(composed.files))
-    for name in composed.files:
-        _check_file(composed, name)
     with explained():
-        composed = _in_both_phases(_with_values(composed, request))
+        overrides = OverridesParser.create().parse_overrides(list(request.overrides))
+        for swept in (each for each in overrides if each.is_sweep_override()):
+            raise O2OError(f"{swept.input_line} gives several values. To sweep over them, add --multirun.")
+        composed = from_files(request.with_overrides([*filter(request.is_choice, request.overrides)]))
+        composed = _in_both_phases(_with_typed(composed, request, overrides))
     _check_applied(composed)
     return composed
 
@@ -84,70 +91,72 @@ def compose_from_python(config_name: str, arguments: Sequence[Override]) -> Comp
     return composed
 
 
-def _from_files(request: Request, chosen: frozenset[str]) -> Composed:
-    state = Reading(request.folders, chosen)
-    with explained(), new_hydra(state):
-        config = hydra.compose(request.config_name, list(request.overrides), return_hydra_config=True)
+def _from_files(request: Request) -> Composed:
+    state, choices = Reading(request.folders), list(request.overrides)
+    with new_hydra(state):
+        loader = GlobalHydra.instance().config_loader()
+        for _ in range(2):  # the chosen files first, since they decide which optional ones follow
+            listed = loader.compute_defaults_list(request.config_name, choices, RunMode.RUN).defaults
+            packages = [(str(each.config_path).removesuffix(".yaml"), each.package) for each in listed]
+            state.in_use = [name for name, _ in packages if name in state.loaded]
+        config = hydra.compose(request.config_name, choices, return_hydra_config=True)
+    files = {name: state.loaded[name] for name in state.in_use}
+    for name in files:
+        _check_file(state, name)
+    layers = tuple(
+        Layer(name, flatten(values, f"{package}." if package else ""), condition)
+        for name, package in packages
+        if name in files
+        for condition, values in files[name].sections_among(files).items()
+    )
     written: Any = OmegaConf.to_container(config)
     own = written.pop("hydra")
-    return Composed(request, written, own["runtime"]["choices"], state.loaded, own)
+    return Composed(request, written, own["runtime"]["choices"], files, own, layers)
 
 
 _from_shipped_files = functools.lru_cache(256)(_from_files)
 
 
-def _with_values(composed: Composed, request: Request) -> Composed:
+def _with_typed(composed: Composed, request: Request, overrides: Sequence[Any]) -> Composed:
     """Any key is taken, and it is left to the schema to name the one that was meant."""
-    words = [word for word in request.overrides if not request.is_choice(word)]
-    config = composed.config()
-    typed: list[str] = []
-    for override in OverridesParser.create().parse_overrides(words):
+    config, typed = composed.config(), {}
+    for override in overrides:
         key = override.key_or_group
         group, _, name = key.rpartition(".")
-        if override.is_hydra_override():
+        if override.is_hydra_override() or request.is_choice(override.input_line):
             continue
-        if override.is_sweep_override():
-            raise O2OError(f"{override.input_line} gives several values. To sweep over them, add --multirun.")
         if not override.is_delete():
             OmegaConf.update(config, key, override.value(), force_add=True)
-            typed += flatten({key: override.value()})
+            typed |= flatten({key: override.value()})
         elif group in PHASES:  # the phase then has the shared value, or none
             OmegaConf.select(config, group).pop(name, None)
         else:
             raise O2OError(f"The setting {key} can't be removed.")
     written: Any = OmegaConf.to_container(config)
-    return replace(composed, request=request, written=written, typed=tuple(typed))
+    return replace(composed, request=request, written=written, layers=(*composed.layers, Layer(TYPED, typed)))
 
 
 def _in_both_phases(composed: Composed) -> Composed:
-    """`algo.X` replaces a phase's own X from a lower layer: shipped or stored, the user's files, typed."""
-    values = flatten(composed.written)
-    in_own_files = [
-        key
-        for name, file in composed.files.items()
-        if not (file.is_stored or file.path.is_relative_to(CONFIG_DIR))
-        for key, value in composed.values_set_by(name).items()
-        if values.get(key) == value  # or a later file has replaced it
+    """`algo.X` replaces a phase's own X of a lower rank: shipped or stored, the user's files, typed."""
+    ranks = {name: int(not (file.is_stored or file.is_shipped)) for name, file in composed.files.items()}
+    rank = {key: ranks.get(layer.name, 2) for layer in composed.layers for key in layer.values}
+    keys = [
+        key for key in flatten(composed.written) if rank.get(shared_key(key) or key, 0) > rank.get(key, 0)
     ]
-    keys = outranked(values, [in_own_files, composed.typed])
     for key in keys:
         remove(composed.written, key)
     return replace(composed, outranked=tuple(keys))
 
 
-def _check_file(composed: Composed, name: str) -> None:
+def _check_file(state: Reading, name: str) -> None:
     """Refuses what Hydra would pass over in silence."""
-    file, folders = composed.files[name], composed.request.folders
-    found = [path for folder in folders if (path := folder / f"{name}.yaml").is_file()]
-    for hidden in found[1:]:
+    file = state.loaded[name]
+    for hidden in state.paths_of(name)[1:]:
         if not hidden.is_relative_to(CONFIG_DIR) and hidden.read_bytes() != file.path.read_bytes():
             raise O2OError(f"{hidden} would not be read, since {file.path} has its name. Rename it.")
     for condition in file.sections:
-        for other in names_in(condition):
-            if not any((folder / f"{other}.yaml").is_file() for folder in folders):
-                raise O2OError(
-                    f"In {file.path}, `when: {condition}` needs {other}.yaml, which does not exist."
-                )
+        for other in (other for other in names_in(condition) if not state.paths_of(other)):
+            raise O2OError(f"In {file.path}, `when: {condition}` needs {other}.yaml, which does not exist.")
     group, is_in_group, _ = name.partition("/")
     is_misplaced = is_in_group and file.package is None and group not in (*base_values(), "hydra", "study")
     if is_misplaced and file.values:
@@ -165,8 +174,8 @@ def _check_applied(composed: Composed) -> None:
         if f"{group}.name" in asked_for and name != composed.choices.get(group) and is_shipped(group, name):
             raise O2OError(f"{group}.name only labels a run. To choose {name}, write {group}={name}.")
     # A general setting may give way to an algorithm's or a task's need. One of theirs would never apply.
-    shipped = {name: file for name, file in composed.files.items() if file.path.is_relative_to(CONFIG_DIR)}
-    for name in composed.files.keys() - shipped.keys():
+    shipped = [name for name, file in composed.files.items() if file.is_shipped]
+    for name in composed.files.keys() - shipped:
         later = {"preset": ("task/", "algo/"), "task": ("algo/",)}.get(name.partition("/")[0], ())
         for other in (other for other in shipped if other.startswith(later)):
             lost = set(composed.keys_set_by(name)) & set(composed.keys_set_by(other))

@@ -32,7 +32,7 @@ def defaults_for(settings: Nested, composed: Composed | None = None) -> Composed
     request = Request(config_name="train", overrides=tuple(f"{group}={chosen[group]}" for group in NAMED))
     if composed and not all(is_shipped(group, chosen[group]) for group in NAMED):
         request = Request(config_name="train", overrides=request.overrides, folders=composed.request.folders)
-    return compose(request, composed.files if composed else ())
+    return compose(request)
 
 
 def departures(settings: Nested, defaults: Composed) -> dict[str, tuple[Any, Any]]:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -34,10 +34,14 @@ class SettingsFile:
     sections: dict[str, Nested] = field(default_factory=dict)  # by condition, such as `preset=cpu robot=ant`
     is_stored: bool = False  # a run's config.yaml
 
-    def values_among(self, loaded: Collection[str]) -> Nested:
-        """With each section whose condition holds, given the names of all files that were loaded."""
-        holding = (values for when, values in self.sections.items() if set(names_in(when)) <= set(loaded))
-        return functools.reduce(merged, holding, self.values)
+    @property
+    def is_shipped(self) -> bool:
+        return self.path.is_relative_to(CONFIG_DIR)
+
+    def sections_among(self, in_use: Collection[str]) -> dict[str, Nested]:
+        """Its own values, then each section whose condition holds, given the names of the files in use."""
+        sections = {"": self.values} | self.sections
+        return {when: values for when, values in sections.items() if set(names_in(when)) <= set(in_use)}
 
 
 def names_in(condition: str) -> list[str]:
@@ -109,17 +113,14 @@ def _nested(written: dict[Any, Any], spelt: Any) -> Nested:
     return nested
 
 
-def _shipped_values() -> Iterator[Nested]:
-    in_groups = [path for group in CHOICES + IMPLIED for path in CONFIG_DIR.glob(f"{group}/*.yaml")]
-    for path in (CONFIG_DIR / "train.yaml", *in_groups):
-        file = read_file(path)
-        yield from (file.values, *file.sections.values())
-
-
 @functools.cache
 def shipped_keys() -> frozenset[str]:
     """Every key that a shipped file sets."""
-    return frozenset(key for values in _shipped_values() for key in flatten(values))
+    in_groups = [path for group in CHOICES + IMPLIED for path in CONFIG_DIR.glob(f"{group}/**/*.yaml")]
+    files = map(read_file, [CONFIG_DIR / "train.yaml", *in_groups])
+    return frozenset(
+        k for file in files for part in (file.values, *file.sections.values()) for k in flatten(part)
+    )
 
 
 @functools.cache

@@ -26,7 +26,7 @@ def data_settings(composed: Composed) -> RunSettings:
     """For the commands that only make or read data: they take those of training, and build no agent."""
     settings = run_settings(composed)
     algorithms = [name for name in composed.files if name.startswith("algo/")]
-    known = shipped_keys().union(*map(composed.keys_set_by, algorithms))
+    known = shipped_keys().union(composed.keys_set_by(*algorithms))
     for key in composed.asked_for():
         shared = re.sub(r"^algo\.(offline|online)\.", "algo.", key)
         if key.startswith("algo.") and key not in known and shared not in known:

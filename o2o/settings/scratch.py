@@ -6,29 +6,22 @@ from dataclasses import replace
 from o2o.common.nested import Nested, is_under
 from o2o.settings.compose import Composed, compose
 from o2o.settings.departures import NAMED
-from o2o.settings.files import CHOICES, IMPLIED
 from o2o.settings.request import key_of
 
 OF_PRETRAINING = ("offline", "algo.offline")
-USUAL_FILES = ("train", *CHOICES, *IMPLIED)
 
 
 def _defaults(composed: Composed) -> Nested:
     choices = [f"{group}={composed.choices[group]}" for group in NAMED if composed.choices.get(group)]
-    request = replace(composed.request.with_overrides(choices), config_name="train")
-    return compose(request, [name for name in composed.files if name.split("/")[0] in USUAL_FILES]).written
+    return compose(replace(composed.request.with_overrides(choices), config_name="train")).written
 
 
 def _is_asked_by_name(composed: Composed) -> bool:
     """Whether a file sets the steps for this algorithm: by choosing it, or under a `when` that names it."""
     if "algo" not in map(key_of, composed.request.overrides):
-        return "offline.steps" in replace(composed, typed=()).asked_for()
-    own = {name for name in composed.files if name.startswith(("algo/", "recipe/"))}
-    return any(
-        file.values_among(composed.files).get("offline")
-        != file.values_among(composed.files.keys() - own).get("offline")
-        for file in composed.files.values()
-    )
+        return "offline.steps" in replace(composed, layers=composed.layers[:-1]).asked_for()
+    for_it = [each for each in composed.layers if "algo=" in each.condition or "recipe=" in each.condition]
+    return any(is_under(key, ["offline"]) for layer in for_it for key in layer.values)
 
 
 def _kept_from_scratch(composed: Composed) -> Composed:

@@ -1,20 +1,25 @@
 """Serves our YAML files and the user's to Hydra, through its plugin interfaces."""
 
+import functools
+import itertools
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import hydra
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.object_type import ObjectType
 from hydra.core.plugins import Plugins
-from hydra.plugins.config_source import ConfigResult, ConfigSource
+from hydra.plugins.config_source import ConfigResult
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import OmegaConf
 
+from o2o.common.nested import merged
 from o2o.settings.files import CONFIG_DIR, SettingsFile, read_file
 
 SCHEME = "o2o"
@@ -23,8 +28,25 @@ SCHEME = "o2o"
 @dataclass
 class Reading:
     folders: Sequence[Path]  # an earlier one hides a later one's files
-    chosen: frozenset[str] = frozenset()  # the names that make `when` conditions hold
+    in_use: Sequence[str] = ()  # the names of the chosen files and of those they include, in their order
     loaded: dict[str, SettingsFile] = field(default_factory=dict)  # by name, such as `algo/iql`
+
+    def paths_of(self, name: str) -> list[Path]:
+        return [path for folder in self.folders if (path := folder / f"{name}.yaml").is_file()]
+
+    def spelt_out(self, entry: Any, group: str) -> list[Any]:
+        """In a defaults list, `optional cpu/${robot}` is each such file that exists, for the robots in use.
+
+        Hydra would try only the chosen one, and so a robot that includes the ant would lose the ant's values.
+        """
+        if not (isinstance(entry, str) and entry.startswith("optional ")):
+            return [entry]
+        pieces = [[text] for text in re.split(r"\$\{(\w+)\}", entry.removeprefix("optional "))]
+        pieces[1::2] = [
+            [Path(n).name for n in self.in_use if Path(n).parent == Path(*of)] for of in pieces[1::2]
+        ]
+        names = map("".join, itertools.product(*pieces))
+        return [name for name in names if self.paths_of(str(Path(group, name)))]
 
 
 _current: ContextVar[Reading | None] = ContextVar("reading", default=None)
@@ -57,37 +79,21 @@ class SettingsSearchPath(SearchPathPlugin):
             search_path.prepend(SCHEME, f"{SCHEME}://{folder}", SearchPathQuery(provider="main"))
 
 
-class SettingsFolder(ConfigSource):
+class SettingsFolder(FileConfigSource):
     @staticmethod
     def scheme() -> str:
         return SCHEME
 
-    def _file(self, config_path: str) -> Path:
-        return Path(self.path, f"{config_path.removesuffix('.yaml')}.yaml")
-
     def load_config(self, config_path: str) -> ConfigResult:
         state = _current.get() or Reading([])  # a launcher's worker composes its own options too
-        file = state.loaded[config_path.removesuffix(".yaml")] = read_file(self._file(config_path))
-        values = file.values_among(state.chosen)
-        config = OmegaConf.create(values | ({"defaults": file.defaults} if file.defaults else {}))
-        for name, value in values.items():
-            if isinstance(value, dict) and name != "hydra":
-                OmegaConf.set_struct(config[name], False)  # the schema says which keys exist
+        name = config_path.removesuffix(".yaml")
+        file = state.loaded[name] = read_file(Path(self.path, f"{name}.yaml"))
+        values = functools.reduce(merged, file.sections_among(state.in_use).values())
+        defaults = [
+            each for entry in file.defaults for each in state.spelt_out(entry, name.rpartition("/")[0])
+        ]
+        config = OmegaConf.create(values | ({"defaults": defaults} if defaults else {}))
+        for key, value in values.items():
+            if isinstance(value, dict) and key != "hydra":
+                OmegaConf.set_struct(config[key], False)  # the schema says which keys exist
         return ConfigResult(self.provider, self.full_path(), config, {"package": file.package})
-
-    def available(self) -> bool:
-        return self.is_group("")
-
-    def is_group(self, config_path: str) -> bool:
-        return Path(self.path, config_path).is_dir()
-
-    def is_config(self, config_path: str) -> bool:
-        return self._file(config_path).is_file()
-
-    def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
-        kinds = {
-            path.name.removesuffix(".yaml"): ObjectType.GROUP if path.is_dir() else ObjectType.CONFIG
-            for path in Path(self.path, config_path).iterdir()
-            if path.is_dir() or path.suffix == ".yaml"
-        }
-        return sorted(name for name, kind in kinds.items() if results_filter in (None, kind))

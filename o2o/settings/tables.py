@@ -4,6 +4,7 @@ It becomes a ${reference}, so it follows that setting wherever it is set, and is
 """
 
 import json
+import re
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -25,6 +26,12 @@ def as_reference(table: dict[str, Any]) -> str:
     subjects = ",".join(f"${{{key}}}" for key in heading.removeprefix(PREFIX).split())
     cells = ",".join(_cell(cell) for row in rows.items() for cell in row)
     return f"${{o2o.by:[{subjects}],{cells}}}"
+
+
+def followed(key: str, value: Any) -> list[str]:
+    """The settings that this one's table or ${references} look at."""
+    references = re.findall(r"\$\{(\.*)([\w.]+)\}", str(value))
+    return [".".join([*key.split(".")[: -len(dots)], path]) for dots, path in references]
 
 
 def _cell(value: Any) -> str:

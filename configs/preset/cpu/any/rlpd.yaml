@@ -1,0 +1,2 @@
+# @package _global_
+algo.critic_updates: 2

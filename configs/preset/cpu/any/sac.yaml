@@ -1,0 +1,2 @@
+# @package _global_
+online.warmup_steps: 500

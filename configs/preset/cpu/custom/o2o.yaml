@@ -1,0 +1,3 @@
+# @package _global_
+# A small pretraining's values are far off, and a wide band's edge is a step in the target.
+algo.beta: 10.0

@@ -1,0 +1,2 @@
+# @package _global_
+algo.beta: 50.0

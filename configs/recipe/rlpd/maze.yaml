@@ -1,0 +1,2 @@
+# @package _global_
+algo.backup: {members: 1, entropy: false}

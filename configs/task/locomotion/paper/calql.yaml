@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - o2o
+
+algo.critic.members: 2
