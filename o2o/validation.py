@@ -5,7 +5,7 @@ import functools
 import inspect
 import math
 import typing
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from numbers import Integral
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -71,12 +71,13 @@ class Section:
     __pydantic_config__: ClassVar = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
 
 
-def keys_of(annotation: Any, prefix: str = "") -> Iterator[str]:
-    """The dotted keys of a section, those of the sections inside it included."""
+def keys_of(annotation: Any, prefix: str = "") -> dict[str, Any]:
+    """The dotted keys of a section with their types, those of the sections inside it included."""
+    types: dict[str, Any] = {}
     for section in filter(dataclasses.is_dataclass, typing.get_args(annotation) or [annotation]):
         for field in dataclasses.fields(section):
-            yield prefix + field.name
-            yield from keys_of(field.type, f"{prefix}{field.name}.")
+            types |= {prefix + field.name: field.type} | keys_of(field.type, f"{prefix}{field.name}.")
+    return types
 
 
 def no_such_setting(key: str, known: Collection[str], scope: str = "") -> O2OError:

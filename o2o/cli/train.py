@@ -1,5 +1,6 @@
 """`o2o train`."""
 
+import json
 import shlex
 import sys
 from contextlib import nullcontext
@@ -21,6 +22,7 @@ from o2o.settings.compose import Composed, compose_from_python
 from o2o.settings.request import Override, Request
 from o2o.settings.run import run_settings
 from o2o.settings.scratch import for_sweep_of
+from o2o.settings.trace import Traced, trace
 from o2o.training.interrupts import Interrupted
 
 if TYPE_CHECKING:
@@ -61,6 +63,12 @@ def train(*overrides: Override, data: "Arrays | None" = None, env: "Factory | No
         return run_checked(check(compose_from_python("train", words)))
 
 
+def sources(*overrides: Override) -> dict[str, Traced]:
+    """`o2o train --sources` from Python: each setting's value, and the file that set it."""
+    composed = compose_from_python("train", overrides)
+    return trace(composed, check(composed).settings)
+
+
 def _job(experiment: "Experiment") -> float:
     from o2o.training.devices import least_busy_gpu
 
@@ -94,6 +102,10 @@ class SweepNotices(Callback):
 
 
 def main(arguments: list[str]) -> None:
+    if "--sources" in arguments:
+        for key, (value, source) in sources(*(word for word in arguments if word != "--sources")).items():
+            print(f"{f'{key}={json.dumps(value, default=str)}':<48}  {source}")
+        return
     notices = f"+hydra.callbacks.notices._target_={__name__}.{SweepNotices.__name__}"
     purpose = "o2o train: pretrain, then fine-tune. With no overrides, a small point maze."
     launch(purpose, Request.parse("train", arguments), check, _job, [notices], for_sweep_of)
