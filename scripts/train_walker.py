@@ -133,6 +133,6 @@ def train(folder: Path, steps: int, seed: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=1_000_000)
+    parser.add_argument("--steps", type=int, default=175_000)
     parser.add_argument("--seed", type=int, default=0)
     train(**vars(parser.parse_args()))

@@ -101,7 +101,7 @@ def test_it_is_downloaded_to_where_d4rl_keeps_it_and_a_failure_leaves_nothing(mo
     monkeypatch.setenv("D4RL_DATASET_DIR", "home/datasets")
     monkeypatch.setenv("O2O_D4RL_URL", Path("remote").absolute().as_uri())
     name = "Ant_maze_u-maze_noisy_multistart_False_multigoal_False_sparse_fixed.hdf5"
-    assert "download" in refusal("inspect", f"task={UMAZE}")
+    assert "task.dataset=generated" in refusal("inspect", f"task={UMAZE}").partition("download")[2]
     whole = (remote := write_d4rl(Path("remote", name))).read_bytes()
     for broken in (whole[:-100], b"<html>Sign in</html>"):
         remote.write_bytes(broken)
@@ -137,9 +137,8 @@ def test_the_cpu_preset_steers_a_gait_there_too():
     assert o2o.load_policy("run")(np.zeros(29)).shape == (8,)
 
 
-@pytest.mark.parametrize("setting", ["task.single_goal=true", "task.dataset=generated"])
-def test_what_belongs_to_minaris_mazes_is_refused(setting):
-    assert UMAZE in refusal("train", f"task={UMAZE}", setting)
+def test_what_belongs_to_minaris_mazes_is_refused():
+    assert UMAZE in refusal("train", f"task={UMAZE}", "task.single_goal=true")
 
 
 @pytest.mark.parametrize(

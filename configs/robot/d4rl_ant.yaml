@@ -4,4 +4,5 @@ defaults:
 
 task:
   start: [1, 1]
-  collect: null
+  collect:
+    steps: 1_000_000

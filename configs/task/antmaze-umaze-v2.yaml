@@ -8,3 +8,6 @@ task:
   dataset: antmaze-umaze-v2
   env_id: antmaze-umaze-v2
   goal: [3, 1]
+  collect:
+    starts: [[1, 1]]
+    goals: [[3, 1]]

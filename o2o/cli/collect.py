@@ -21,12 +21,13 @@ def _job(settings: RunSettings) -> str:
     from o2o.data.load import generate
 
     dataset_id = generate(settings.task, settings.workers)
-    print(f"{dataset_id} is in {get_dataset_path(dataset_id)}")
+    path = get_dataset_path(dataset_id)
+    print(f"{dataset_id} is in {path}" if path.is_dir() else f"The data is in {path}")
     return dataset_id
 
 
 def collect(*overrides: str) -> str:
-    """`o2o collect` from Python. Returns the dataset's Minari id."""
+    """`o2o collect` from Python. Returns the dataset's Minari id, or its path for a -v2 task."""
     return _job(data_settings(compose_from_python("train", _for_collecting(overrides))))
 
 

@@ -27,7 +27,11 @@ def open_by_name(name: str, env_id: str | None) -> "D4rlFile":
     folder = Path(os.environ.get("D4RL_DATASET_DIR") or "~/.d4rl/datasets").expanduser()
     path = folder / TASKS[name].file_name
     if not path.exists():
-        download(f"{os.environ.get('O2O_D4RL_URL') or URL}/{path.name}", path, _opens)
+        try:
+            download(f"{os.environ.get('O2O_D4RL_URL') or URL}/{path.name}", path, _opens)
+        except O2OError as error:
+            advice = f"To train on data generated here instead, pass task={name} task.dataset=generated."
+            raise O2OError(f"{error} {advice}") from error
     return D4rlFile(FlatFile(path), name)
 
 

@@ -17,6 +17,9 @@ from o2o.data.rollouts import RolloutPlan
 from o2o.tasks.maze import Cell, free_cells, routes_to
 
 SCATTER = 1.0  # along each axis, a start or a waypoint lies up to this far past its cell's centre
+# The same for a trajectory's own goal. The ant idles there, beside the spot that pays. With the wider scatter
+# of an evaluation's goals it would idle on that spot, and half of the U-maze's rows would be rewarded.
+GOAL_SCATTER = 0.25
 ROW = np.dtype([("observations", "f4", 29), ("actions", "f4", 8), ("infos/goal", "f4", 2)])
 
 
@@ -31,8 +34,8 @@ def _trajectory(ant: Any, walker: Walker, plan: RolloutPlan, number: int) -> NDA
     """It goes on through its goal and after a fall. Only a step out of the covered cells ends it early."""
     random = np.random.default_rng([plan.seed, number])
     start, goal = plan.trips[random.integers(len(plan.trips))]
-    ant.reset(seed=int(random.integers(2**31)), options={"reset_cell": start, "goal_cell": goal})
-    observation = ant.state_vector()
+    observation = ant.reset(seed=int(random.integers(2**31)), options={"reset_cell": start})[0]
+    target = centre_of(goal) + random.uniform(0, GOAL_SCATTER, 2)
     if TASKS[plan.env.id].many_starts:
         observation[:2] = centre_of(start) + random.uniform(0, SCATTER, 2)
         ant.set_state(*np.split(observation, [ant.model.nq]))
@@ -43,10 +46,10 @@ def _trajectory(ant: Any, walker: Walker, plan: RolloutPlan, number: int) -> NDA
         if (cell := cell_at(observation[:2])) in uncovered:
             break
         following = routes.get(cell, goal)  # from the top of a wall it heads straight for the goal
-        waypoint = ant.goal if following == goal else centre_of(following) + random.uniform(0, SCATTER, 2)
+        waypoint = target if following == goal else centre_of(following) + random.uniform(0, SCATTER, 2)
         x, y = waypoint - observation[:2]
         action = with_noise(walker.act(observation, math.atan2(y, x), random), plan.noise, random)
-        rows.append((observation, action, ant.goal))
+        rows.append((observation, action, target))
         observation = ant.step(action)[0]
     return np.array(rows, ROW)
 

@@ -13,7 +13,7 @@ from o2o.data.cache import load_steps
 from o2o.data.checks.d4rl import review_d4rl
 from o2o.data.checks.findings import Findings
 from o2o.data.checks.review import review
-from o2o.data.collect import collect
+from o2o.data.collect import collect, collect_as_d4rl
 from o2o.data.level import are_fragments, mean_return
 from o2o.data.locate import open_source
 from o2o.data.maze_quirks import give_first_rows_their_goal, join_idling
@@ -31,6 +31,7 @@ from o2o.tasks.single_goal import with_single_goal
 from o2o.tasks.task import Task
 
 GENERATED = "generated"
+NOT_D4RLS = "This is generated data, not D4RL's: scores on it don't compare with published ones."
 COPIES_IN_MEMORY = 2  # the arrays, and the replay buffer that is filled from them
 
 
@@ -54,20 +55,16 @@ def maze_env(settings: TaskSettings) -> EnvRecipe:
 
 
 def generate(settings: TaskSettings, workers: int | None = None) -> str:
-    """The Minari id of this task's generated data, made now if need be."""
+    """The Minari id or the path of this task's generated data, made now if need be."""
     if settings.collect is None:
-        raise O2OError(
-            f"task={settings.name} can't generate data. Only the maze tasks without -v2 in their names can."
-        )
+        raise O2OError(f"task={settings.name} can't generate data. Only the maze tasks can.")
     env = maze_env(settings)
-    # The evaluation's cells and time limit are no part of the data.
-    limit = env.collection_limit
-    return collect(
-        settings.name,
-        EnvRecipe(id=env.id, max_episode_steps=limit, kwargs=env.kwargs),
-        settings.collect,
-        workers,
-    )
+    # The evaluation's cells and time limit are no part of the data, but for the goal of D4RL's labels.
+    plain = EnvRecipe(id=env.id, max_episode_steps=env.collection_limit, kwargs=env.kwargs)
+    if env.is_d4rl:
+        row, column = env.goal_cell
+        return collect_as_d4rl(plain, (row, column), settings.collect, workers)
+    return collect(settings.name, plain, settings.collect, workers)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -231,11 +228,12 @@ def _relabel(
         successes = []
     task, limit = in_standard_units(task, transitions), task.env.max_episode_steps
     repairs = [f"{count:,} {what}." for what, count in steps.repairs.items()]
+    origin = [NOT_D4RLS] * (settings.dataset == GENERATED and task.env.is_d4rl)
     return Dataset(
         name=name,
         task=task,
         transitions=transitions,
-        notes=matching.notes_on(task, data, transitions) + repairs + notes_on_bounds(task.reward),
+        notes=origin + matching.notes_on(task, data, transitions) + repairs + notes_on_bounds(task.reward),
         findings=findings,
         success_rate=float(np.mean(successes)) if successes else None,
         mean_return=None if task.env.is_maze or data.is_relabelled else mean_return(transitions, limit),
