@@ -14,7 +14,7 @@ defaults:
 seed: 0
 device: auto  # auto, cpu, cuda or cuda:N
 cuda_graph: false  # replay each update as one captured graph
-compile: false  # torch.compile each loss
+compile: auto  # true compiles the whole update; auto does on the CPU, from a phase's 5,000th update on
 threads: null  # torch's, on the CPU; null: one per core
 workers: null  # processes for evaluation and data generation; null: one per core
 run_dir: null  # null: a new folder under runs/, or sweeps/ for the jobs of a multirun

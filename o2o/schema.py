@@ -167,7 +167,7 @@ class RunSettings(Section):
     seed: Whole
     device: Text
     cuda_graph: Flag
-    compile: Flag
+    compile: Flag | Literal["auto"]
     threads: Count | None
     workers: Count | None
     run_dir: Text | None

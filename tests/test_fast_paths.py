@@ -59,10 +59,11 @@ def recording_stand_in(monkeypatch):
     update, graph, recording = Learner._update, mock.Mock(), []
 
     def record_or_update(learner):
-        if recording:
-            graph.replay = lambda: update(learner)
-        else:
-            update(learner)
+        if not recording:
+            return update(learner)
+        output = torch.zeros(len(learner._names))
+        graph.replay = lambda: output.copy_(*update(learner))
+        return [output]
 
     @contextlib.contextmanager
     def record(*_, **__):

@@ -54,18 +54,18 @@ def test_the_graph_equals_eager_updates(algo, precision):
     assert graphed.take_averages() == pytest.approx(eager.take_averages(), rel=1e-3, abs=1e-3)
 
 
-def variant_learner(variant, cuda_graph, device):
+def variant_learner(variant, device, **mode):
     """On episodes of four steps, so that some chunks are whole and some are cut short."""
-    phase, *overrides = VARIANTS[variant]
+    phase, *overrides = VARIANTS.get(variant, ("online", f"algo={variant}"))
     episodes = torch.arange(64) // 4
     replay = Replay(dataset=make_rows(64), episodes=episodes, online_capacity=0, envs=1, device=device)
     agent = make_agent(*overrides, phase=phase, device=device)
-    return Learner(agent=agent, replay=replay, drawing=drawing(), seed=0, cuda_graph=cuda_graph)
+    return Learner(agent=agent, replay=replay, drawing=drawing(), seed=0, **mode)
 
 
-def assert_graph_equals_eager(variant, device):
+def assert_equals_eager(variant, device, **mode):
     """In what each tensor moved by, since a step at the published rates is below any tolerance on weights."""
-    eager, graphed = (variant_learner(variant, choice, device) for choice in (False, True))
+    eager, graphed = variant_learner(variant, device), variant_learner(variant, device, **mode)
     start = snapshot(eager.agent)
     for _ in range(7):
         eager.step()
@@ -79,8 +79,9 @@ def assert_graph_equals_eager(variant, device):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_the_graph_equals_eager_updates_of_the_published_variants(variant):
-    assert_graph_equals_eager(variant, CUDA)
+@pytest.mark.parametrize("compile", [False, True])
+def test_the_graph_equals_eager_updates_of_the_published_variants(variant, compile):
+    assert_equals_eager(variant, CUDA, cuda_graph=True, compile=compile)
 
 
 def test_a_captured_n_step_target_reaches_rows_added_since():
@@ -127,9 +128,9 @@ def test_rows_added_after_capture_are_sampled():
     assert targets == [0, pytest.approx(50, abs=10)]
 
 
-@pytest.mark.parametrize("cuda_graph", [False, True])
-def test_a_run_resumes(cuda_graph):
-    settings = (*TINY, "device=cuda", f"cuda_graph={cuda_graph}", "online.envs=2", "replay.n_step=2")
+@pytest.mark.parametrize("mode", ["cuda_graph=false", "cuda_graph=true", "cuda_graph=true compile=true"])
+def test_a_run_resumes(mode):
+    settings = (*TINY, "device=cuda", *mode.split(), "online.envs=2", "replay.n_step=2")
     o2o.train(*settings, "run_dir=unbroken")
     o2o.train(*settings, "run_dir=run", "online.steps=33")
     o2o.train(*settings, "run_dir=run")
@@ -137,11 +138,6 @@ def test_a_run_resumes(cuda_graph):
         final_state("run")["agent"], final_state("unbroken")["agent"], atol=1e-4, rtol=1e-4
     )
     assert read_metrics("run")[-1] == pytest.approx(read_metrics("unbroken")[-1], rel=1e-3, abs=1e-3)
-
-
-def test_compiled_losses_can_be_captured():
-    summary = o2o.train(*TINY, "device=cuda", "cuda_graph=true", "compile=true")
-    assert summary["device"].startswith("cuda")
 
 
 @pytest.mark.parametrize("variant", [*ALGORITHMS, *VARIANTS])

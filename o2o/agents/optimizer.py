@@ -51,3 +51,14 @@ class Adam(nn.Module):
             amsgrad=False,
             maximize=False,
         )
+
+
+def spelt_out_adam(*tensors: list[Tensor], lr: Any, beta1: float, beta2: float, eps: float, **_: Any) -> None:
+    """What the fused kernel does, in operations that a compiler can join with their neighbours."""
+    parameters, gradients, means, squares, _largest, (step, *_same) = tensors
+    first, second = ((1 - beta ** step.double()).float() for beta in (beta1, beta2))
+    torch._foreach_lerp_(means, gradients, 1 - beta1)
+    torch._foreach_lerp_(squares, torch._foreach_mul(gradients, gradients), 1 - beta2)
+    roots = torch._foreach_add(torch._foreach_mul(torch._foreach_sqrt(squares), second.rsqrt()), eps)
+    steps = torch._foreach_mul(torch._foreach_div(means, roots), first.reciprocal() * lr)
+    torch._foreach_sub_(parameters, steps)

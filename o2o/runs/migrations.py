@@ -33,7 +33,8 @@ def _2_to_3(checkpoint: Stored) -> None:
 
 
 def _3_to_4(checkpoint: Stored) -> None:
-    """Version 3 gave pretraining an anchor too: a random actor, whose term was always 0."""
+    """Version 3 didn't count updates, and gave pretraining an anchor too, whose term was always 0."""
+    checkpoint["phase_state"]["updates"] = 0
     if checkpoint["phase"] == "offline":
         checkpoint["agent"] = {
             name: x for name, x in checkpoint["agent"].items() if not name.startswith("anchor.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
 
@@ -133,6 +133,11 @@ class Experiment:
         if self.settings.cuda_graph and device.type != "cuda":
             raise O2OError(f"cuda_graph=true needs a CUDA device, and this run's is {device}.")
         return device
+
+    def compiles(self, phase: str) -> bool | Literal["auto"]:
+        """A trace would freeze whatever a user's agent decides in Python, and none has run on a GPU."""
+        is_tried = self.device.type == "cpu" and not self.agents[phase].sources
+        return self.settings.compile if is_tried else self.settings.compile is True
 
     def plain_settings(self) -> Nested:
         """As config.yaml records them."""

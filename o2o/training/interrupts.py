@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 from typing import Any, Self
 
@@ -41,18 +41,20 @@ def handling(numbers: Sequence[int], handler: Callable[[int, FrameType | None], 
             signal.signal(number, earlier)
 
 
-@contextmanager
-def shielding_children() -> Iterator[None]:
-    """Processes that start meanwhile have the stop signals blocked.
-
-    Ctrl-C reaches a pool's idle workers too, and if one of those dies, joblib kills the busy ones.
-    """
+def shielding_children() -> AbstractContextManager[None]:
+    """Ctrl-C reaches a pool's idle workers too, and if one of those dies, joblib kills the busy ones."""
     from multiprocessing import resource_tracker
 
     from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
     for tracker in (resource_tracker, loky_tracker):
         tracker.ensure_running()  # starting one later would unblock them
+    return stop_signals_blocked()
+
+
+@contextmanager
+def stop_signals_blocked() -> Iterator[None]:
+    """In the processes that start meanwhile."""
     done = threading.Event()
     threading.Thread(target=done.wait, daemon=True).start()  # receives them for this process
     previous = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)

@@ -1,19 +1,28 @@
 """Feeds an agent from the replay buffer, and sums its metrics on the device until they are read."""
 
-import functools
-from collections.abc import Callable, Collection
-from typing import Any
+import sys
+from collections.abc import Collection
+from typing import Any, Literal
 
 import torch
+from torch import Tensor
 
 from o2o.agents.base import Agent
+from o2o.errors import O2OError
 from o2o.replay import Batch, Replay
 from o2o.schema import ReplaySettings
-from o2o.training.capture import capture
+from o2o.training.capture import captured
+from o2o.training.compiling import Update, compiled
 from o2o.training.unsaved_state import NumberWatch
+
+# By then eager updates have lost about the time that compiling takes. It goes by the updates made, and not
+# by those to come, so that a run's results don't depend on how long it was meant to be.
+UPDATES_BEFORE_COMPILING = 5_000
 
 
 class Learner:
+    """The agent's update runs eagerly, compiled, as a CUDA graph, or as both, and the agent can't tell."""
+
     def __init__(
         self,
         *,
@@ -22,21 +31,20 @@ class Learner:
         drawing: ReplaySettings,
         seed: int,
         cuda_graph: bool = False,
+        compile: bool | Literal["auto"] = False,
         scratch: Collection[str] = (),
     ) -> None:
         self.agent, self.replay, self.drawing = agent, replay, drawing
+        self._cuda_graph, self._compile = cuda_graph, compile
         self._watch = NumberWatch(agent, scratch)
         self._generator = torch.Generator(replay.device).manual_seed(seed)
         shape = (agent.critic_updates, agent.batch_size)
         self._indices = torch.zeros(shape, dtype=torch.long, device=replay.device)
         self._names: list[str] = []
         self._totals = torch.zeros(0, dtype=torch.float64, device=replay.device)
-        self._summed = 0
+        self._summed = self._updates = 0
         self._turn: int | None = None if agent.actor_every > 1 else 0
-        self._whole, self._critic_alone = (
-            self._captured_at_first(update) if cuda_graph else update
-            for update in (self._update, self._update_critic_alone)
-        )
+        self._prepared: dict[tuple[Update, bool], Update] = {}
 
     def dataset_windows(self, count: int, steps: int) -> Batch:
         indices = self._indices.new_empty(count).random_(self.replay.dataset_size, generator=self._generator)
@@ -47,36 +55,40 @@ class Learner:
         self.replay.draw(self.drawing, self._indices, self._generator)
         if self._turn is None:  # from the agent's state, so that it goes on through a resume or a hand-over
             self._turn = int(self.agent.critic_optimizer.steps_taken) // self.agent.critic_updates
-        if self._turn % self.agent.actor_every:
-            self._critic_alone()
-        else:
-            self._whole()
+        update = self._update_critic_alone if self._turn % self.agent.actor_every else self._update
+        is_due = self._compile == "auto" and self._updates >= UPDATES_BEFORE_COMPILING
+        # Prepared only now, when any checkpoint has been loaded and the indices are valid.
+        if (mode := (update, is_due or self._compile is True)) not in self._prepared:
+            self._prepared[mode] = self._prepare(*mode)
+        for metrics in self._prepared[mode]():
+            if not len(self._totals):
+                self._totals = self._totals.new_zeros(len(metrics))
+            self._totals.add_(metrics)
             self._summed += 1
         self._turn += 1
+        self._updates += 1
 
     def _batches(self) -> list[Batch]:
         return [self.agent.gather(self.replay, rows, self.drawing.n_step) for rows in self._indices]
 
-    def _update(self) -> None:
+    def _update(self) -> list[Tensor]:
         metrics = self.agent.update(self._batches())
-        if not self._names:
-            self._names, self._totals = list(metrics), self._totals.new_zeros(len(metrics))
-        self._totals.add_(torch.stack([metrics[name] for name in self._names]))
+        self._names = self._names or list(metrics)
+        return [torch.stack([metrics[name] for name in self._names]).detach()]
 
-    def _update_critic_alone(self) -> None:
+    def _update_critic_alone(self) -> list[Tensor]:
         self.agent.update_critic_alone(self._batches())
+        return []
 
-    def _captured_at_first(self, update: Callable[[], None]) -> Callable[[], None]:
-        """At its first step, any checkpoint has been loaded and the indices are valid."""
-
-        @functools.cache
-        def graph() -> Callable[[], None]:
-            launch = capture(update, [*self.agent.state_dict().values(), self._totals], self.agent.generator)
-            if not self._summed:
-                self._totals.zero_()  # the warm-up may be what created it
-            return launch
-
-        return lambda: graph()()
+    def _prepare(self, update: Update, compiles: bool) -> Update:
+        try:
+            update = compiled(update, self.agent) if compiles else update
+        except O2OError as error:
+            if self._compile is True:
+                raise
+            print(f"warning: going on with eager updates. {error}", file=sys.stderr)
+            self._compile = False
+        return captured(update, self.agent) if self._cuda_graph else update
 
     def take_averages(self) -> dict[str, float]:
         """Each metric's mean over the updates since the last call."""
@@ -100,6 +112,7 @@ class Learner:
             "global_generator": torch.get_rng_state(),
             "metric_totals": dict(zip(self._names, self._totals.tolist(), strict=True)),
             "metric_count": self._summed,
+            "updates": self._updates,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -108,4 +121,4 @@ class Learner:
         torch.set_rng_state(state["global_generator"])
         self._names = list(state["metric_totals"])
         self._totals = self._totals.new_tensor(list(state["metric_totals"].values()))
-        self._summed = state["metric_count"]
+        self._summed, self._updates = state["metric_count"], state["updates"]

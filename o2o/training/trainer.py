@@ -57,7 +57,9 @@ class Trainer:
         for spec in [experiment.offline] * pretrains + [experiment.online]:
             if experiment.agents[spec.phase].sources:  # the tests hold o2o's own agents to this
                 takes_over = spec.phase == "online" and (settings.pretrains or borrowed is not None)
-                self._scratch[spec.phase] = try_resuming(spec, self.problem, self.replay, takes_over)
+                self._scratch[spec.phase] = try_resuming(
+                    spec, self.problem, self.replay, takes_over, settings.compile is True
+                )
         with contextlib.ExitStack() as stack, contextlib.ExitStack() as turn:
             if pretrains and experiment.sweep is not None:
                 sharing = SharedPretraining(experiment.sweep, pretraining_key(experiment, self.dataset, code))
@@ -140,6 +142,7 @@ class Trainer:
             drawing=drawing,
             seed=draws,
             cuda_graph=settings.cuda_graph,
+            compile=self.experiment.compiles(spec.phase),
             scratch=self._scratch.get(spec.phase, ()),
         )
 

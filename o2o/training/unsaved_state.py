@@ -14,6 +14,7 @@ from o2o.errors import O2OError
 from o2o.replay import Batch, Replay
 from o2o.runs.own_objects import Describer
 from o2o.settings.agents import AgentSpec
+from o2o.training.tracing import trace
 
 CPU = torch.device("cpu")
 
@@ -58,14 +59,22 @@ def _refuse(agent: Agent, names: Collection[str]) -> None:
         )
 
 
-def try_resuming(spec: AgentSpec, problem: Problem, replay: Replay, takes_over: bool) -> set[str]:
-    """Updates an agent, and a copy made as a resume makes one. Returns the attributes that are scratch."""
+def try_resuming(
+    spec: AgentSpec, problem: Problem, replay: Replay, takes_over: bool, traced: bool
+) -> set[str]:
+    """Updates an agent, and a copy made as a resume makes one. Returns the attributes that are scratch.
+
+    One that is to be `traced` tries that too, so that it isn't refused only when its phase comes.
+    """
     draws = torch.Generator().manual_seed(0)
+
+    def gather(agent: Agent, rows: torch.Tensor) -> Batch:
+        raw = agent.gather(replay, rows.to(replay.device))
+        return Batch._make(part if part is None else part.to(CPU) for part in raw)
 
     def step(agent: Agent, rows: torch.Tensor) -> str:
         torch.default_generator.manual_seed(0)
-        raw = agent.gather(replay, rows.to(replay.device))
-        batch = Batch._make(part.to(CPU) if isinstance(part, torch.Tensor) else part for part in raw)
+        batch = gather(agent, rows)
         action = agent.explore(batch.observation[:1]) if spec.phase == "online" else None
         metrics = agent.update([batch])
         if agent.actor_every > 1:
@@ -86,6 +95,9 @@ def try_resuming(spec: AgentSpec, problem: Problem, replay: Replay, takes_over: 
         agree = not lost or step(unbroken, second) == step(resumed, second)
     still_lost = lost & _differing(_unsaved(unbroken), _unsaved(resumed))
     _refuse(unbroken, still_lost or (() if agree else lost))
+    if traced:
+        batch = gather(unbroken, first)
+        trace(lambda: list(unbroken.update([batch]).values()), unbroken)
     return changed
 
 

@@ -50,11 +50,11 @@ def build(
         value_range=(-500, 5),
     )
     agent = AgentSpec.of(settings, "online" if online else "offline").build(problem, device, seed=0)
-    if compile:
-        agent.compile_losses()
     replay, drawing = (
         _random_replay(rows, device),
         ReplaySettings(mode="append", offline_ratio=None, n_step=1),
     )
     keep_freed_memory()
-    return Learner(agent=agent, replay=replay, drawing=drawing, seed=0, cuda_graph=cuda_graph).step
+    return Learner(
+        agent=agent, replay=replay, drawing=drawing, seed=0, cuda_graph=cuda_graph, compile=compile
+    ).step
