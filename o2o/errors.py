@@ -35,7 +35,3 @@ def check_number(name: str, value: object, *, allow_infinite: bool = False, **bo
     words = {"at_least": "ge", "above": "gt", "at_most": "le", "below": "lt"}
     limits = Field(**{words[word]: bound for word, bound in bounds.items()})
     check(name, value, Annotated[NumberOrInfinite if allow_infinite else Number, limits])
-
-
-def check_count(name: str, value: object, *, at_most: int) -> None:
-    check_number(name, value, at_least=1, at_most=at_most)

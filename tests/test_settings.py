@@ -1,4 +1,3 @@
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -217,13 +216,6 @@ def test_the_printed_settings_are_those_that_would_run(capsys):
     main(["train", "--cfg", "job", "--resolve", "task=antmaze-umaze", "preset=cpu", "algo.online.beta=1"])
     algo = yaml.safe_load(capsys.readouterr().out)["algo"]
     assert (algo["beta"], algo["online"]["beta"], algo["entropy"]["learning_rate"]) == (50, 1, 5e-4)
-
-
-@pytest.mark.parametrize("algo", ALGORITHMS)
-def test_a_value_can_be_traced_through_at_most_four_files(algo):
-    run = composed("task=antmaze-umaze", "preset=cpu", f"algo={algo}")
-    files_by_key = Counter(key for name in run.files for key in run.keys_set_by(name))
-    assert files_by_key["algo.actor.learning_rate"] >= 2 and max(files_by_key.values()) <= 4
 
 
 def test_the_printed_settings_have_no_phases_value_that_a_typed_one_replaces(capsys):

@@ -119,7 +119,7 @@ _from_shipped_files = functools.lru_cache(256)(_from_files)
 
 def _with_typed(composed: Composed, request: Request, overrides: Sequence[Any]) -> Composed:
     """Any key is taken, and it is left to the schema to name the one that was meant."""
-    config, typed = composed.config(), {}
+    config, typed = composed.config(), Nested()
     for override in overrides:
         key = override.key_or_group
         group, _, name = key.rpartition(".")

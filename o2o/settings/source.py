@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
+from string import Template
 from typing import Any
 
 import hydra
@@ -41,11 +42,11 @@ class Reading:
         """
         if not (isinstance(entry, str) and entry.startswith("optional ")):
             return [entry]
-        pieces = [[text] for text in re.split(r"\$\{(\w+)\}", entry.removeprefix("optional "))]
-        pieces[1::2] = [
-            [Path(n).name for n in self.in_use if Path(n).parent == Path(*of)] for of in pieces[1::2]
-        ]
-        names = map("".join, itertools.product(*pieces))
+        pattern, names = entry.removeprefix("optional "), []
+        slots = list(dict.fromkeys(re.findall(r"\$\{(\w+)\}", pattern)))
+        options = [[Path(name).name for name in self.in_use if Path(name).parent == Path(s)] for s in slots]
+        for chosen in itertools.product(*options):
+            names.append(Template(pattern).safe_substitute(dict(zip(slots, chosen, strict=True))))
         return [name for name in names if self.paths_of(str(Path(group, name)))]
 
 
