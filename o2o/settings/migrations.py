@@ -46,8 +46,10 @@ def _4_to_5(settings: Stored) -> None:
 
 
 def _5_to_6(settings: Stored) -> None:
-    """Version 5 recorded no code."""
-    settings["origin"]["code"] = {}
+    """Version 5 recorded no code, and its disc_golf knew one kind of optimism."""
+    settings["origin"]["code"], algo = {}, settings["algo"]
+    if algo["name"] == "disc_golf" or algo["online"]["_target_"] == "o2o.agents.optimistic.OptimisticSAC":
+        algo["optimism"] = "compounding"
 
 
 SETTINGS = Format(_1_to_2, _2_to_3, _3_to_4, _4_to_5, _5_to_6)
