@@ -5,6 +5,7 @@ Against a walk twice as fast the reference is wrong by up to 125, yet its one-st
 
 import functools
 
+import pytest
 import torch
 
 from o2o.replay import Rows
@@ -12,7 +13,8 @@ from tests.support import PLAIN_CHECK, as_batch, make_agent
 
 LENGTH, BETA, ROWS = 150, 50, 64
 # A quick target network, so that values cross the corridor in a few hundred updates.
-QUICK = (*PLAIN_CHECK, "algo.critic.polyak=0.5", "algo.actor.learning_rate=0.001", "algo.sampled_actions=1")
+QUICK_TARGET = "algo.critic.polyak=0.5"
+QUICK = (*PLAIN_CHECK, QUICK_TARGET, "algo.actor.learning_rate=0.001", "algo.sampled_actions=1")
 
 
 def true_value(distance, speed):
@@ -72,3 +74,13 @@ def test_a_right_reference_stays_trusted():
     error, trusted = fine_tune(1)
     assert error < BETA / 2
     assert trusted > 0.8
+
+
+@pytest.mark.parametrize(("optimism", "low", "high"), [("one_step", -20, 20), ("compounding", 100, 250)])
+def test_disc_golf_learns_the_true_values_unless_its_optimism_compounds(optimism, low, high):
+    agent = make_agent("algo=disc_golf", f"algo.optimism={optimism}", QUICK_TARGET, action_size=1)
+    generator, distance = torch.Generator().manual_seed(0), torch.arange(1.0, LENGTH + 1)
+    for _ in range(450):
+        agent.update([walk(2, generator, from_dataset=False)])
+    q = agent.critic.values(observe(distance), torch.zeros(LENGTH, 1))
+    assert low < (q - true_value(distance, 2)).mean() < high

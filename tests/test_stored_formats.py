@@ -77,7 +77,18 @@ def test_a_run_is_not_resumed_under_a_default_that_has_changed():
 @pytest.mark.parametrize("algo", ["o2o", "iql", "disc_golf"])
 def test_the_flat_preset_is_what_earlier_ant_runs_had(algo):
     stored = RunFolder(ROOT / "tests" / "stored" / "ant-settings" / algo).settings()
-    assert not learning_differences(stored, "task=antmaze-umaze", "preset=cpu_flat", f"algo={algo}")
+    differences = learning_differences(stored, "task=antmaze-umaze", "preset=cpu_flat", f"algo={algo}")
+    assert differences == ["algo.optimism"] * (algo == "disc_golf")
+
+
+def test_disc_golf_from_before_it_had_a_second_output_resumes():
+    o2o.train(*TINY, "algo=disc_golf", "algo.optimism=compounding", "online.steps=8", "run_dir=run")
+    config = Path("run/config.yaml")
+    stored = yaml.safe_load(config.read_text()) | {"format_version": 5}
+    del stored["algo"]["optimism"], stored["origin"]["code"]
+    config.write_text(yaml.safe_dump(stored))
+    o2o.resume("run", "online.steps=10")
+    assert final_state("run")["step"] == 10
 
 
 def test_a_setting_that_a_stored_run_lacks_needs_no_migration(finished_run):

@@ -157,6 +157,12 @@ def test_disc_golf_bootstraps_from_clipped_optimism():
     )
 
 
+def test_disc_golf_takes_its_optimism_from_the_output_that_holds_none():
+    agent, batch = make_agent("algo=disc_golf", "algo.critic.members=3"), make_batch()
+    set_constant(agent.target_critic, [[-102.0, -41.0], [-100.0, -40.0], [-98.0, -39.0]])
+    assert agent.next_values(batch, batch.action[None])[0][:, 0, 0].tolist() == [-39, -41]
+
+
 def test_a_reward_beyond_the_datasets_widens_the_range_of_values():
     agent = make_agent("algo=disc_golf")
     agent.update([make_batch(reward=5, terminal=1), make_batch(reward=-5)])

@@ -7,6 +7,7 @@ offline:
 
 algo:
   name: disc_golf
+  optimism: one_step  # or compounding
   offline:  # used only if offline.steps is raised
     _target_: o2o.agents.calql.CalQL
     calibrate_online: true
