@@ -10,7 +10,7 @@ from o2o.d4rl.catalogue import TASKS
 from o2o.runs.maps import Maps
 from o2o.tasks.task import TaskEnv
 from tests.d4rl_files import LENGTH, UMAZE, d4rl_columns, write_d4rl
-from tests.support import SHORT, refusal, settings_for
+from tests.support import ALGORITHMS, SHORT, refusal, settings_for
 
 FILE = (f"task={UMAZE}", "task.dataset=data.hdf5")
 BRIEF = (*SHORT, "task.max_episode_steps=10", "offline.steps=4", "online.steps=12")
@@ -131,10 +131,27 @@ def test_a_changed_maze_is_mapped_filmed_and_reported():
     assert o2o.read_report("run").tasks[0].label.startswith(f"{UMAZE} on data.hdf5, changed walls")
 
 
-def test_the_cpu_preset_steers_a_gait_there_too():
+def test_a_gait_can_be_steered_there_too():
     write_d4rl()
     o2o.train(*FILE, *BRIEF, "preset=cpu", "algo.gait.steps=3", "online.envs=2", "run_dir=run")
     assert o2o.load_policy("run")(np.zeros(29)).shape == (8,)
+
+
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_the_cpu_preset_drives_the_joints_alike_for_every_algorithm(algo):
+    ours, theirs = (settings_for(f"task={MEDIUM}", "preset=cpu", f"algo={name}") for name in ("o2o", algo))
+    assert theirs["algo"]["gait"]["steps"] == theirs["algo"]["anchor_weight"] == 0
+    for group, key in (
+        ("algo", "gamma"),
+        ("algo", "batch_size"),
+        ("replay", "n_step"),
+        ("offline", "n_step"),
+    ):
+        assert theirs[group][key] == ours[group][key]
+    for key in ("hidden", "layer_norm", "learning_rate", "polyak"):
+        assert theirs["algo"]["critic"][key] == ours["algo"]["critic"][key]
+    if algo == "rebrac":
+        assert (theirs["algo"]["actor_penalty"], theirs["algo"]["critic_penalty"]) == (0.001, 0.0005)
 
 
 def test_what_belongs_to_minaris_mazes_is_refused():

@@ -9,5 +9,5 @@ algo:
     _target_: o2o.agents.calql.CalQL
 
 when:
-  preset=paper robot=ant:
+  preset=paper robot=any_ant:
     algo.critic.precision: auto

@@ -7,5 +7,5 @@ algo:
     _target_: o2o.agents.cql.CQL
 
 when:
-  preset=paper robot=ant:
+  preset=paper robot=any_ant:
     algo.critic.precision: auto

@@ -1,11 +1,4 @@
 # @package _global_
+# Minari's. It has a file of its own so that presets can tell it from D4RL's.
 defaults:
-  - maze
-
-task:
-  collect:
-    noise: 0.2
-
-algo:
-  penalty:
-    target_gap: 0.8  # it contains the volume of the action space, so it doesn't carry over to other robots
+  - any_ant

@@ -1,6 +1,6 @@
 # @package _global_
 defaults:
-  - ant
+  - any_ant
 
 task:
   start: [1, 1]
