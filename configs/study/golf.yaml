@@ -1,7 +1,7 @@
 _target_: o2o.studies.golf.Golf
 trials: 30
 episodes: 400
-offline_episodes: 200
+offline_episodes: 200  # good data is optimal in both live states, partial in one, and adversarial in neither
 horizon: 4
 actions: 4
 slip: 0.2  # the chance that a key fails, and that another action survives
