@@ -179,7 +179,7 @@ def _result(summary: dict[str, Any], metrics: list[dict[str, Any]], steps: int) 
     return Result(
         offline=number("offline_score") if summary["pretraining"] else None,
         final=number("final_score"),
-        regret=regret(metrics, summary["score_is"], even=summary.get("evaluated_evenly", True)),
+        regret=regret(metrics, summary["score_is"]),
         offline_length=float(first["eval/length"]) if summary["pretraining"] else None,
         length=float(last["eval/length"]),
     )
