@@ -1,4 +1,4 @@
-checkpoint: latest  # or pretrained
+checkpoint: latest  # or pretrained, or any other that the run keeps, such as online-2000
 seed: null  # null: the run's own, which repeats its score
 eval:
   episodes: null  # null: as many as the run used

@@ -59,6 +59,8 @@ replay:
 eval:
   every: 50_000
   episodes: 100
+  early_every: null  # also evaluate this often at the start of fine-tuning, where policies dip
+  early_steps: null  # up to this online step; null: up to the first of the usual evaluations
 log:
   every: 1_000
 checkpoint:

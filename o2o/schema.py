@@ -135,6 +135,23 @@ class ReplaySettings(Section):
 class EvalSettings(Section):
     every: Count
     episodes: Count
+    early_every: Count | None
+    early_steps: Count | None
+
+    def __post_init__(self) -> None:
+        if self.early_every is None and self.early_steps is not None:
+            raise O2OError("eval.early_steps has no effect without eval.early_every.")
+        if self.early_every is not None and self.early_every >= self.every:
+            raise O2OError(f"eval.early_every must be below eval.every={self.every}, got {self.early_every}.")
+        if self.early_every is not None and not self.early:
+            raise O2OError(f"eval.early_steps must be at least eval.early_every, got {self.early_steps}.")
+
+    @property
+    def early(self) -> range:
+        """The online steps of the extra evaluations."""
+        if self.early_every is None:
+            return range(0)
+        return range(self.early_every, (self.early_steps or self.every) + 1, self.early_every)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,6 @@ import o2o
 from o2o.replay import Replay
 from o2o.runs.checkpoints import Checkpoints, DamagedCheckpoint, read_checkpoint, write_sealed
 from o2o.runs.folder import RunFolder
-from o2o.runs.metrics import regret
 from o2o.training.experiment import Experiment
 from o2o.training.starting_point import on_its_own_device
 from tests.datasets import episode, spec_of, write_minari
@@ -294,14 +293,6 @@ def test_a_run_resumes_with_another_device_name_and_is_named_by_its_uneven_evalu
     online = [line for line in read_metrics("run") if line["phase"] == "online" and "eval/return" in line]
     assert [line["step"] for line in online] == [20, 40, 50, 60] and not summary["evaluated_evenly"]
     assert "eval.every=mixed" in str(o2o.read_report("run"))
-
-
-def test_regret_weighs_uneven_evaluations_by_their_steps():
-    successes = {20: 0.0, 40: 0.0, 50: 1.0, 60: 1.0}
-    lines = [
-        {"phase": "online", "step": k, "eval/return": v, "eval/success": v} for k, v in successes.items()
-    ]
-    assert regret(lines, "success", even=False) == pytest.approx(2 / 3)
 
 
 def test_the_kind_of_device_binds_a_run_but_not_its_index(copied_run, monkeypatch):

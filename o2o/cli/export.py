@@ -13,9 +13,9 @@ def export(run_dir: str | Path, checkpoint: str = "latest", agent: type | str | 
     from o2o.evaluation.export import export_policy  # late, so that help doesn't wait
     from o2o.evaluation.trained import load_with_checkpoint
 
-    stem = "policy" if checkpoint == "latest" else f"policy-{checkpoint}"
     folder = Path(run_dir).expanduser()
     policy, chosen = load_with_checkpoint(folder, checkpoint, agent)
+    stem = "policy" if checkpoint == "latest" else f"policy-{checkpoint.removesuffix('.pt')}"
     return export_policy(policy, folder / stem, {"phase": chosen.phase, "step": chosen.step})
 
 
@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> None:
         description="Write a run's policy into its folder, for ONNX Runtime and for PyTorch without o2o.",
     )
     parser.add_argument("run_dir", metavar="RUN_DIR")
-    parser.add_argument("overrides", nargs="*", help="checkpoint=pretrained, agent=module.Class")
+    parser.add_argument("overrides", nargs="*", help="checkpoint=online-2000, agent=module.Class")
     parsed = parser.parse_args(arguments)
     options = dict(word.partition("=")[::2] for word in parsed.overrides)
     for key in options.keys() - KEYS:

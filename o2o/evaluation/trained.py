@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import torch
 from torch import nn
@@ -11,7 +10,7 @@ from torch import nn
 from o2o.agents.base import Agent
 from o2o.agents.settings import Problem
 from o2o.common.nested import flatten
-from o2o.errors import O2OError, check_choice
+from o2o.errors import O2OError
 from o2o.evaluation.episodes import Evaluator, episode_seed, measure
 from o2o.evaluation.policy import Policy
 from o2o.evaluation.portable import rebuild_policy
@@ -44,7 +43,7 @@ class _Environment(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluationSettings(Section):
-    checkpoint: Literal["latest", "pretrained"]
+    checkpoint: Text
     seed: Whole | None
     eval: _Episodes
     task: _Environment
@@ -56,8 +55,8 @@ class EvaluationSettings(Section):
 
 def _choose(run_dir: Path, checkpoint: str) -> Checkpoint:
     checkpoints = Checkpoints(run_dir)
-    if checkpoint == "pretrained":
-        return checkpoints.pretrained()
+    if checkpoint != "latest":
+        return checkpoints.named(str(checkpoint))
     # What the run had reached is read first, since it may be going on.
     reached = _least_step_of_latest(RunFolder(run_dir))
     if (chosen := checkpoints.newest()) is None:
@@ -123,14 +122,16 @@ def _built_by(agent_class: type[Agent], folder: RunFolder, checkpoint: Checkpoin
 def load_policy(
     run_dir: str | Path, checkpoint: str = "latest", agent: type[Agent] | str | None = None
 ) -> Policy:
-    """The `latest` or the `pretrained` policy of a run. `agent` is for an actor that needs its own code."""
+    """`checkpoint` is `latest`, `pretrained` or another that is kept, such as `online-2000`.
+
+    `agent` is for an actor that needs its own code.
+    """
     return load_with_checkpoint(Path(run_dir).expanduser(), checkpoint, agent)[0]
 
 
 def load_with_checkpoint(
     run_dir: Path, which: str, agent: type[Agent] | str | None
 ) -> tuple[Policy, Checkpoint]:
-    check_choice("checkpoint", which, ("latest", "pretrained"))
     if run_dir.is_file():
         raise O2OError(f"{run_dir} is a file, and not a run folder.")
     chosen = _choose(run_dir, which)

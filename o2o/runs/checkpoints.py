@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ import xxhash
 from torch import Tensor
 
 from o2o.common.files import atomic_write
-from o2o.errors import O2OError
+from o2o.errors import O2OError, some_of
 from o2o.runs.migrations import CHECKPOINT
 
 PRETRAINED = "pretrained.pt"
@@ -65,6 +66,10 @@ def read_checkpoint(path: Path) -> Checkpoint:
     return Checkpoint(**CHECKPOINT.migrate(fields, path))
 
 
+def _plain_name(name: str) -> str:
+    return re.sub(r"-0+(?=\d)", "-", name.removesuffix(".pt"))
+
+
 class Checkpoints:
     def __init__(self, run_dir: Path) -> None:
         self.folder = run_dir / "checkpoints"
@@ -88,6 +93,27 @@ class Checkpoints:
                 f"{self.folder.parent} has no finished pretraining: {PRETRAINED} is not in {self.folder}."
             )
         return read_checkpoint(self.folder / PRETRAINED)
+
+    def kept(self) -> dict[str, Path]:
+        """By the names that users choose them with, such as `online-2000`, from the oldest on."""
+        return {_plain_name(path.name): path for path in self._oldest_first()}
+
+    def named(self, name: str) -> Checkpoint:
+        kept, wanted = self.kept(), _plain_name(name)
+        if wanted in kept:
+            return read_checkpoint(kept[wanted])
+        if wanted == "pretrained":
+            return self.pretrained()
+        if wanted.startswith("offline-") and "pretrained" in kept:
+            last = self.pretrained()
+            if wanted == f"offline-{last.step}":
+                return last
+        if not kept:
+            raise O2OError(f"{self.folder.parent} has no checkpoint to load.")
+        raise O2OError(
+            f"{self.folder.parent} keeps no checkpoint {name}. Choose from latest, {some_of(kept, 50)}. "
+            "A run keeps more with a larger checkpoint.keep."
+        )
 
     def has_fine_tuned(self) -> bool:
         return any(path != self._path("online", 0) for path in self.folder.glob("online-*.pt"))

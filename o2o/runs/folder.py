@@ -27,7 +27,7 @@ from o2o.settings.migrations import SETTINGS
 FREE_SETTINGS = (
     *("run_dir", "workers", "checkpoint", "wandb", "tensorboard", "report", "task.dataset", "task.accept"),
     *("device", "threads", "cuda_graph", "compile", "log.every", "eval.every"),
-    *("ignore_edits", "preset.published"),
+    *("eval.early_every", "eval.early_steps", "ignore_edits", "preset.published"),
 )
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from o2o.errors import O2OError
-from o2o.schema import BOUNDED_SCORES, SUCCESS_SCORES
+from o2o.schema import BOUNDED_SCORES, SUCCESS_SCORES, EvalSettings
 
 Line = dict[str, Any]
 
@@ -35,19 +35,23 @@ def _fine_tuned(metrics: list[Line]) -> list[Line]:
     return [line for line in metrics if "eval/return" in line and line["phase"] == "online" and line["step"]]
 
 
-def evaluated_evenly(metrics: list[Line], every: int) -> bool:
-    """False for a run that was resumed with another `eval.every` after it had evaluated, or should have."""
-    steps = [line["step"] for line in _fine_tuned(metrics)]
-    return not steps or steps[:-1] == list(range(every, steps[-1], every))
+def kept_to_schedule(metrics: list[Line], schedule: EvalSettings) -> bool:
+    """False for a run that was resumed with another schedule after it had evaluated, or should have."""
+    *steps, last = [line["step"] for line in _fine_tuned(metrics)] or [0]
+    planned = {*range(schedule.every, last, schedule.every), *schedule.early}
+    return steps == sorted(step for step in planned if step < last)
 
 
-def regret(metrics: list[Line], score_is: str, *, even: bool) -> float | None:
-    """Uneven evaluations each stand for the steps since the one before, or the dense part would dominate."""
-    rate = f"eval/{score_is}"
-    lines = [line for line in _fine_tuned(metrics) if rate in line and score_is in BOUNDED_SCORES]
+def mean_over_steps(lines: list[Line], metric: str) -> float | None:
+    """Each line stands for the steps since the one before, or a densely recorded stretch would dominate."""
     spans = [after - before for before, after in pairwise([0, *(line["step"] for line in lines)])]
-    best = 1 if score_is in SUCCESS_SCORES else 100
-    return 1 - fmean([line[rate] / best for line in lines], None if even else spans) if lines else None
+    weighted = [(line[metric], span) for line, span in zip(lines, spans, strict=True) if metric in line]
+    return fmean(*zip(*weighted, strict=True)) if weighted else None
+
+
+def regret(metrics: list[Line], score_is: str) -> float | None:
+    mean = mean_over_steps(_fine_tuned(metrics), f"eval/{score_is}") if score_is in BOUNDED_SCORES else None
+    return None if mean is None else 1 - mean / (1 if score_is in SUCCESS_SCORES else 100)
 
 
 def first_and_last_evaluation(metrics: list[Line], summary: dict[str, Any], steps: int) -> tuple[Line, Line]:
@@ -64,7 +68,10 @@ def first_and_last_evaluation(metrics: list[Line], summary: dict[str, Any], step
         raise ValueError(f"metrics.jsonl has {len(metrics):,} lines, and the run wrote {written:,}")
 
     score, scale = f"eval/{summary['score_is']}", 100 if summary["score_is"] in SUCCESS_SCORES else 1
-    implied = {"regret": regret(metrics, summary["score_is"], even=summary.get("evaluated_evenly", True))}
+    weighed = _fine_tuned(metrics)
+    if summary.get("format_version", 0) < 6 and summary.get("evaluated_evenly", True):
+        weighed = [line | {"step": n} for n, line in enumerate(weighed, 1)]  # a short last stretch in full
+    implied = {"regret": regret(weighed, summary["score_is"])}
     if score in last:
         implied |= {"offline_score": scale * first[score], "final_score": scale * last[score]}
     for key, value in implied.items():

@@ -7,6 +7,7 @@ import io
 import sys
 import tempfile
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 from unittest import mock
 
@@ -93,7 +94,7 @@ class EnvRecipe:
     def is_maze(self) -> bool:
         return not is_from_factory(self.id) and is_maze(self.id)  # that one is registered only for a call
 
-    @property
+    @cached_property  # every step of a maze asks
     def is_d4rl(self) -> bool:
         """A maze whose observation is one array, with no goal in it."""
         return self.is_maze and is_d4rl(self.id)

@@ -67,7 +67,8 @@ class Loop:
         self._stop_if_asked(phase)
         if due(self.settings.checkpoint.every):
             self.journal.save(phase)
-        evaluating = due(self.settings.eval.every)
+        is_early = phase.name == "online" and phase.step in self.settings.eval.early
+        evaluating = due(self.settings.eval.every) or is_early
         if phase.name == "online" and phase.step == 0:
             # The hand-over is scored once: here, unless the offline phase has just done it.
             if self.journal.metrics:

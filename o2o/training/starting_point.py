@@ -59,7 +59,8 @@ def pretraining_key(experiment: Experiment, dataset: Dataset, code: Code) -> str
     settings = experiment.settings
     files = Path(o2o.__file__).parent.rglob("*.py")  # a version number misses edits to this package
     inputs: list[Any] = [
-        [experiment.own_pretraining(), settings.eval, settings.log, settings.compile, settings.cuda_graph],
+        [experiment.own_pretraining(), settings.compile, settings.cuda_graph],
+        [settings.eval.every, settings.eval.episodes, settings.log],
         dataset.task.to_plain(),
         dataset.transitions.fingerprint,
         [describe_hardware(experiment.device), processor() if experiment.device.type == "cpu" else None],

@@ -2,11 +2,10 @@
 
 import platform
 from importlib.metadata import version
-from statistics import fmean
 from typing import Any
 
 from o2o.data.load import Dataset
-from o2o.runs.metrics import evaluated_evenly, regret
+from o2o.runs.metrics import kept_to_schedule, mean_over_steps, regret
 from o2o.training.devices import describe_device
 from o2o.training.experiment import Experiment
 from o2o.training.journal import Journal
@@ -47,7 +46,7 @@ def describe_plan(experiment: Experiment) -> str:
     ]
     task = settings.task.name + " with a single goal" * settings.task.single_goal
     title = f"{settings.algo['name']} on {task}, preset={settings.preset.name}"
-    gait = experiment.architecture.get("gait")
+    gait, early = experiment.architecture.get("gait"), settings.eval.early
     rows = {
         "run": f"{title}, seed {settings.seed}",
         "preset": experiment.is_published is False
@@ -56,7 +55,8 @@ def describe_plan(experiment: Experiment) -> str:
         "gait": gait and f"cloned for {gait['steps']:,} updates; the algorithm chooses its heading",
         "offline": ", ".join(filter(None, pretraining)),
         "online": ", ".join(filter(None, fine_tuning)),
-        "eval": f"{settings.eval.episodes} episodes every {settings.eval.every:,} steps",
+        "eval": f"{settings.eval.episodes} episodes every {settings.eval.every:,} steps"
+        + (f", and every {early.step:,} up to online step {early[-1]:,}" if early else ""),
         "folder": str(experiment.run_dir),
     }
     return "\n".join(f"{name:<8}{text}" for name, text in rows.items() if text)
@@ -81,11 +81,10 @@ def summarize(
     evaluations = [line for line in journal.metrics if "eval/return" in line]
     fine_tuned = [line for line in evaluations if line["phase"] == "online" and line["step"] > 0]
     at_hand_over = evaluations[-len(fine_tuned) - 1]
-    even = evaluated_evenly(journal.metrics, experiment.settings.eval.every)
     return {
         "offline_score": task.score(at_hand_over),
         "final_score": task.score(evaluations[-1]),
-        "regret": regret(journal.metrics, task.score_is, even=even),
+        "regret": regret(journal.metrics, task.score_is),
         "score_is": task.score_is,
         "offline_return": at_hand_over["eval/return"],
         "final_return": evaluations[-1]["eval/return"],
@@ -102,7 +101,7 @@ def summarize(
         },
         "pretraining": journal.pretraining,
         "published": experiment.is_published,
-        "evaluated_evenly": even,
+        "evaluated_evenly": kept_to_schedule(journal.metrics, experiment.settings.eval),
         "metrics_lines": len(journal.metrics),
         "device": describe_device(experiment.device),
         "versions": library_versions(),
@@ -111,8 +110,8 @@ def summarize(
 
 
 def _mean_trust(experiment: Experiment, journal: Journal) -> float | None:
-    shares = [line["trust/fraction"] for line in journal.metrics if "trust/fraction" in line]
-    return fmean(shares) if shares and experiment.online.arguments.get("beta") != 0 else None
+    online = [line for line in journal.metrics if line["phase"] == "online"]
+    return mean_over_steps(online, "trust/fraction") if experiment.online.arguments.get("beta") != 0 else None
 
 
 def _from_to(summary: dict[str, Any], measure: str) -> str:
