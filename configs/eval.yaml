@@ -3,7 +3,7 @@ seed: null  # null: the run's own, which repeats its score
 eval:
   episodes: null  # null: as many as the run used
 task:
-  env_id: null  # module:Env-v0, to register an environment of your own
+  env_id: null  # module:Env-v0, to register your own, or to score a run that had no simulator
   score: null  # success, final_success, return or normalized_return; null: the run's own
   reference_returns: null  # [random,expert], for a normalised return; null: the run's own
 agent: null  # module.Class, for an actor of your own that its checkpoint can't describe

@@ -28,7 +28,9 @@ preset:
   published: null  # a label: whether a paper ran this algorithm on this task; null: not known
 task:
   dataset: null  # generated, a Minari id or folder, a D4RL or OGBench name, or an HDF5 or .npz file
-  env_id: null  # null: the environment that the dataset names
+  env_id: null  # null: the environment that the dataset names, if any; none: train without a simulator
+  action_bounds: null  # without a simulator: [low,high], as numbers or lists; null: the dataset's own
+  held_out: 0.05  # without a simulator: the share of the episodes on which errors are measured
   max_episode_steps: null  # null: the dataset's, or else the environment's own
   score: null  # success (at any step), final_success, return or normalized_return; null: the task's own
   reference_returns: null  # [random,expert], which a normalised return puts at 0 and 100; null: the dataset's
@@ -53,6 +55,9 @@ online:
   steps_per_update: 1
   warmup_steps: 0  # steps taken before the first update
   warmup_policy: agent  # or random
+rounds:  # of o2o finetune
+  updates_per_step: 4.0  # for each step that a round's episodes hold
+  updates: null  # a round's in all, in place of that
 replay:
   offline_ratio: null
   n_step: 1  # rewards that a fine-tuning target sums before it bootstraps

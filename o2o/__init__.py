@@ -6,6 +6,7 @@ from typing import Any
 _HOMES = {
     "train": "o2o.cli.train",
     "resume": "o2o.cli.resume",
+    "finetune": "o2o.cli.finetune",
     "export": "o2o.cli.export",
     "collect": "o2o.cli.collect",
     "inspect": "o2o.cli.inspect",

@@ -61,7 +61,8 @@ def _recordings(dataset: Rows, episodes: Tensor) -> Tensor:
 class Replay:
     """The dataset's rows, then room for every online step. Nothing is ever overwritten.
 
-    The online environments take turns, so the steps of one of their episodes lie `envs` rows apart.
+    The online environments take turns, so the steps of one of their episodes lie `envs` rows apart. The last
+    `recorded` online rows come as whole episodes instead.
     """
 
     def __init__(
@@ -73,6 +74,7 @@ class Replay:
         envs: int,
         device: torch.device,
         walks_on: bool = False,
+        recorded: int = 0,
     ) -> None:
         """`episodes` holds the number of each dataset row's episode, from 0 and in order.
 
@@ -80,6 +82,7 @@ class Replay:
         """
         self.size = self.dataset_size = len(dataset.reward)
         self.envs, self._dataset_episodes = envs, int(episodes[-1]) + 1
+        self._turns_end = self.size + online_capacity - recorded
         observation_size, action_size = dataset.observation.shape[1], dataset.action.shape[1]
         self._widths = [observation_size, action_size, observation_size, 4]
         # One row per transition, so that a batch is a single gather.
@@ -145,7 +148,7 @@ class Replay:
 
     def _windows(self, indices: Tensor, steps: int, past_terminals: bool = False) -> tuple[Tensor, Tensor]:
         """Row indices [steps, B], which stay at a window's last row once past it, and where they are not."""
-        stride = 1 + (self.envs - 1) * (indices >= self.dataset_size)
+        stride = 1 + (self.envs - 1) * ((indices >= self.dataset_size) & (indices < self._turns_end))
         ahead = indices + stride * torch.arange(steps, device=self.device).unsqueeze(1)
         inside = self._episodes[ahead.clamp_max(len(self._rows))] == self._episodes[indices]
         if past_terminals and self._recordings is not None:
@@ -167,6 +170,14 @@ class Replay:
         self._rows[self.size] = upload(row, self.device)
         self._episodes[self.size].fill_(self._dataset_episodes + episode)
         self.size += 1
+
+    def extend(self, rows: Rows, episodes: Tensor) -> None:
+        """Whole episodes. `episodes` numbers them from 0."""
+        added = slice(self.size, self.size + len(episodes))
+        for column, values in zip(self._split(self._rows[added]), rows, strict=True):
+            column.copy_(values)
+        self._episodes[added] = episodes.to(self.device) + self._episodes[: self.size].max() + 1
+        self.size = added.stop
 
     def newest_of(self, env: int, count: int) -> Rows:
         """A writable view of that environment's last `count` steps."""

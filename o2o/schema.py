@@ -5,6 +5,7 @@ What stands under `algo` is typed by the constructors of the two agents.
 
 import re
 from dataclasses import dataclass
+from itertools import cycle, islice
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -16,6 +17,7 @@ from o2o.validation import Count, Flag, NonNegative, Number, Positive, Section, 
 Cells = Any  # [row,column] or a list of them, which only the maze can check
 DataCheck = Literal["columns", "wrappers", "actions", "walls", "replay", "resets", "terminals", "rewards"]
 Score = Literal["success", "final_success", "return", "normalized_return"]
+NO_SIMULATOR = "none"  # as task.env_id
 SUCCESS_SCORES = ("success", "final_success")
 BOUNDED_SCORES = (*SUCCESS_SCORES, "normalized_return")  # from about 0 to 100 on any task
 
@@ -23,6 +25,18 @@ BOUNDED_SCORES = (*SUCCESS_SCORES, "normalized_return")  # from about 0 to 100 o
 def check_references(name: str, pair: list[float] | None) -> None:
     if pair is not None and not (len(pair) == 2 and pair[0] < pair[1]):
         raise O2OError(f"task.{name} must be [random,expert], two returns that rise; got {pair}.")
+
+
+def check_action_bounds(bounds: list[Any]) -> None:
+    sides = [side if isinstance(side, list) else [side] for side in bounds]
+    are_numbers = all(type(x) in (int, float) and abs(x) < 1e38 for side in sides for x in side)
+    lengths = {len(side) for side in bounds if isinstance(side, list)}
+    fits = len(sides) == 2 and are_numbers and len(lengths) <= 1 and all(sides)
+    if not fits or any(low >= high for low, high in islice(zip(*map(cycle, sides)), max(lengths, default=1))):  # noqa: B905
+        raise O2OError(
+            "task.action_bounds must be [low,high], each a finite number or a list with one for each entry "
+            f"of an action, and low below high; got {bounds}."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +73,8 @@ class TaskSettings(Section):
     name: Text
     dataset: Text | None
     env_id: Text | None
+    action_bounds: list[Any] | None
+    held_out: Annotated[NonNegative, Field(le=0.5)]
     max_episode_steps: Count | None
     reward: RewardTransform
     accept: Annotated[
@@ -91,6 +107,8 @@ class TaskSettings(Section):
         for name, value in of_mazes.items():
             if not self.is_named_maze and value not in (None, False, []):
                 raise O2OError(f"task.{name} applies to the named mazes, and task={self.name} is not one.")
+        if self.action_bounds is not None:
+            check_action_bounds(self.action_bounds)
         pairs = {f"published_returns.{env}": pair for env, pair in self.published_returns.items()}
         for name, pair in (pairs | {"reference_returns": self.reference_returns}).items():
             check_references(name, pair)
@@ -114,6 +132,12 @@ class OnlineSettings(Section):
     steps_per_update: Count
     warmup_steps: Whole
     warmup_policy: Literal["agent", "random"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoundSettings(Section):
+    updates_per_step: Positive
+    updates: Count | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -196,6 +220,7 @@ class RunSettings(Section):
     task: TaskSettings
     offline: OfflineSettings
     online: OnlineSettings
+    rounds: RoundSettings
     replay: ReplaySettings
     eval: EvalSettings
     log: LogSettings

@@ -59,7 +59,7 @@ def test_the_run_folder(finished_run):
 def test_scores_and_regret_come_from_the_right_evaluations(monkeypatch):
     successes = iter([0.1, 0.3, 0.5, 0.6, 1.0])
     monkeypatch.setattr(
-        "o2o.training.loop.measure", lambda *_, **__: {"eval/success": next(successes), "eval/return": 0}
+        "o2o.training.judges.measure", lambda *_, **__: {"eval/success": next(successes), "eval/return": 0}
     )
     summary = o2o.train(*TINY, "offline.steps=40")
     assert (summary["offline_score"], summary["final_score"]) == (30, 100)

@@ -12,6 +12,7 @@ from o2o.training.interrupts import Interrupted, handling, interrupt, stopping_w
 COMMANDS = {
     "train": ("[-m] [overrides]", "pretrain, then fine-tune; with no overrides, a small point maze"),
     "resume": ("RUN_DIR [overrides]", "go on with a run, or extend it"),
+    "finetune": ("RUN_DIR DATA [overrides]", "fine-tune a run for one round, on recorded episodes"),
     "collect": ("task=... [overrides]", "generate a maze dataset, stored as a Minari dataset"),
     "inspect": ("task=... [overrides]", "describe a dataset and check it against its environment"),
     "eval": ("RUN_DIR [overrides]", "evaluate a run's policy"),
@@ -22,7 +23,7 @@ COMMANDS = {
 
 
 def usage() -> str:
-    lines = [f"  {f'o2o {name} {arguments}':<36}{purpose}" for name, (arguments, purpose) in COMMANDS.items()]
+    lines = [f"  {f'o2o {name} {arguments}':<39}{purpose}" for name, (arguments, purpose) in COMMANDS.items()]
     return "\n".join(
         ["Offline-to-online reinforcement learning.", "", *lines, "", "Each command takes --help."]
     )

@@ -26,6 +26,7 @@ from o2o.training.interrupts import Interrupted
 if TYPE_CHECKING:
     from o2o.data.lent import Arrays, Factory
     from o2o.training.experiment import Experiment
+    from o2o.training.rounds import NextRound
 
 
 def check(composed: Composed) -> "Experiment":
@@ -35,7 +36,9 @@ def check(composed: Composed) -> "Experiment":
     return Experiment.of(composed)
 
 
-def run_checked(experiment: "Experiment", advice: str = "To resume, repeat the command") -> dict[str, Any]:
+def run_checked(
+    experiment: "Experiment", advice: str = "To resume, repeat the command", new: "NextRound | None" = None
+) -> dict[str, Any]:
     from o2o.training.run import run
 
     settings = experiment.settings
@@ -43,7 +46,7 @@ def run_checked(experiment: "Experiment", advice: str = "To resume, repeat the c
         run_dir = new_run_dir(f"{settings.task.name}-{settings.algo['name']}-seed{settings.seed}", settings)
         experiment, advice = experiment.placed(run_dir), f"To go on: o2o resume {shlex.quote(run_dir)}"
     try:
-        summary = run(experiment)
+        summary = run(experiment, new)
     except Interrupted as stop:
         raise Interrupted(stop.signal_number, f"{stop.message} {advice}") from None
     if settings.report and experiment.sweep is None:
@@ -61,7 +64,7 @@ def train(*overrides: Override, data: "Arrays | None" = None, env: "Factory | No
         return run_checked(check(compose_from_python("train", words)))
 
 
-def _job(experiment: "Experiment") -> float:
+def _job(experiment: "Experiment") -> float | None:
     from o2o.training.devices import least_busy_gpu
 
     hydra = HydraConfig.get()

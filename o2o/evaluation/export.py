@@ -33,8 +33,9 @@ class Standalone(nn.Module):
         self.register_buffer("low", torch.tensor(low))
         self.register_buffer("high", torch.tensor(high))
 
-    def forward(self, observation: Tensor) -> Tensor:
-        unit = self.inner(observation, WIDTH) if isinstance(self.inner, Recorded) else self.inner(observation)
+    def forward(self, observation: Tensor, noise: Tensor | None = None) -> Tensor:
+        joined = observation if noise is None else torch.cat([observation, noise], -1)
+        unit = self.inner(joined, WIDTH) if isinstance(self.inner, Recorded) else self.inner(joined)
         return ((self.high + self.low) / 2 + (self.high - self.low) / 2 * unit).clamp(self.low, self.high)
 
 
@@ -54,10 +55,11 @@ def export_policy(policy: Policy, stem: Path, source: dict[str, str | int]) -> l
     with torch.random.fork_rng(devices=[]):
         shape = policy.unit_action(np.zeros(task.observation.size)).shape
     facts = source | {
-        "env_id": task.env.id,
+        "env_id": task.env.id if task.env.exists else None,
         "observation": [{"name": name, "shape": shape} for name, shape in task.observation.parts.items()],
         "action": {"shape": shape, **vars(task.action)},
     }
+    facts |= {"noise": {"shape": [policy.inputs["noise"]]}} if "noise" in policy.inputs else {}
     contents = {".onnx": onnx, ".pt2": saved.getvalue(), ".json": f"{json.dumps(facts, indent=2)}\n".encode()}
     for suffix, content in contents.items():
         with atomic_write(stem.with_suffix(suffix)) as file:
@@ -66,11 +68,9 @@ def export_policy(policy: Policy, stem: Path, source: dict[str, str | int]) -> l
 
 
 def _traced(policy: Policy) -> torch.export.ExportedProgram:
-    module, example = (
-        Standalone(policy).eval().requires_grad_(False),
-        torch.zeros(3, policy.task.observation.size),
-    )
-    program = torch.export.export(module, (example,), dynamic_shapes=[{0: torch.export.Dim("batch")}])
+    module, batch = Standalone(policy).eval().requires_grad_(False), torch.export.Dim("batch")
+    examples = tuple(torch.zeros(3, size) for size in policy.inputs.values())
+    program = torch.export.export(module, examples, dynamic_shapes=[{0: batch}] * len(examples))
     program = program.run_decompositions()
     for node in program.graph.nodes:  # they hold this machine's paths
         for name in ("stack_trace", "from_node"):
@@ -80,12 +80,15 @@ def _traced(policy: Policy) -> torch.export.ExportedProgram:
 
 def _check(policy: Policy, program: torch.export.ExportedProgram, onnx: bytes) -> None:
     session, bounds = onnxruntime.InferenceSession(onnx), policy.task.action
+    plain = Policy(policy.task, policy.module)  # which is given any noise, and draws none
     for rows in CHECKED_ROWS:
-        flat = np.random.default_rng(0).standard_normal((rows, policy.task.observation.size), np.float32)
+        generator = np.random.default_rng(0)
+        inputs = {name: generator.standard_normal((rows, n), np.float32) for name, n in policy.inputs.items()}
+        joined = np.concatenate(list(inputs.values()), -1)
         with torch.random.fork_rng(devices=[]):
-            expected, again = (bounds.to_unit(bounds.from_unit(policy.unit_action(flat))) for _ in range(2))
-            found = {"PyTorch": program.module()(torch.from_numpy(flat)).numpy()}
-        found["ONNX"] = session.run(None, {"observation": flat})[0]
+            expected, again = (bounds.to_unit(bounds.from_unit(plain.unit_action(joined))) for _ in range(2))
+            found = {"PyTorch": program.module()(*map(torch.from_numpy, inputs.values())).numpy()}
+        found["ONNX"] = session.run(None, inputs)[0]
         for form, actions in found.items():
             error = np.abs(bounds.to_unit(actions) - expected).max()
             if np.array_equal(expected, again) and not error <= TOLERANCE:  # noise can't be compared

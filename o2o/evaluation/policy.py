@@ -25,6 +25,11 @@ class Policy:
     def copied(cls, task: Task, module: nn.Module) -> Self:
         return cls(task, eval_copy(module))
 
+    @property
+    def inputs(self) -> dict[str, int]:
+        """The names and sizes of what `module` takes, joined."""
+        return {"observation": self.task.observation.size}
+
     def __call__(self, observation: Any) -> NDArray[np.float32]:
         """The environment's action for the environment's observation."""
         return self.task.action.from_unit(self.unit_action(self.task.observation.flatten(observation)))

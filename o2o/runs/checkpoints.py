@@ -16,7 +16,7 @@ from o2o.common.files import atomic_write
 from o2o.errors import O2OError, some_of
 from o2o.runs.migrations import CHECKPOINT
 
-PRETRAINED = "pretrained.pt"
+PRETRAINED, ROUND = "pretrained.pt", "round-"
 DIGEST_BYTES = 16
 
 
@@ -96,12 +96,13 @@ class Checkpoints:
 
     def kept(self) -> dict[str, Path]:
         """By the names that users choose them with, such as `online-2000`, from the oldest on."""
-        return {_plain_name(path.name): path for path in self._oldest_first()}
+        return {re.sub(f".*-{ROUND}", ROUND, _plain_name(path.name)): path for path in self._oldest_first()}
 
     def named(self, name: str) -> Checkpoint:
         kept, wanted = self.kept(), _plain_name(name)
-        if wanted in kept:
-            return read_checkpoint(kept[wanted])
+        for own, path in kept.items():
+            if wanted in (own, _plain_name(path.name), _plain_name(path.name).removesuffix(f"-{own}")):
+                return read_checkpoint(path)
         if wanted == "pretrained":
             return self.pretrained()
         if wanted.startswith("offline-") and "pretrained" in kept:
@@ -127,11 +128,20 @@ class Checkpoints:
     def _path(self, phase: str, step: int) -> Path:
         return self.folder / f"{phase}-{step:010d}.pt"
 
-    def save(self, checkpoint: Checkpoint, *, keep: int, pretrained: bool = False) -> None:
-        """Writes it, then drops all but the newest `keep`. The pretrained one is always kept."""
+    def drop_after(self, step: int) -> None:
+        for path in self.folder.glob("online-*.pt"):
+            if path > self._path("online", step):
+                path.unlink()
+
+    def save(
+        self, checkpoint: Checkpoint, *, keep: int, pretrained: bool = False, ends_round: int | None = None
+    ) -> None:
+        """Writes it, then drops all but the newest `keep`. The pretrained one and each round's stay."""
         path = self.folder / PRETRAINED if pretrained else self._path(checkpoint.phase, checkpoint.step)
+        if ends_round is not None:
+            path = path.with_stem(f"{path.stem}-{ROUND}{ends_round}")
         write_sealed(path, CHECKPOINT.stamped(vars(checkpoint)))
         existing = self._oldest_first()
         for old in existing[: existing.index(path) + 1][:-keep]:
-            if old.name != PRETRAINED:
+            if old.name != PRETRAINED and ROUND not in old.name:
                 old.unlink()

@@ -18,6 +18,7 @@ from o2o.errors import O2OError
 from o2o.runs.code import Code, Version
 from o2o.runs.metrics import Line, read_metrics
 from o2o.runs.origin import Origin, Pretraining
+from o2o.runs.rounds import Round, Rounds
 from o2o.settings.departures import without_copies
 from o2o.settings.files import with_base
 from o2o.settings.migrations import SETTINGS
@@ -27,7 +28,7 @@ from o2o.settings.migrations import SETTINGS
 FREE_SETTINGS = (
     *("run_dir", "workers", "checkpoint", "wandb", "tensorboard", "report", "task.dataset", "task.accept"),
     *("device", "threads", "cuda_graph", "compile", "log.every", "eval.every"),
-    *("eval.early_every", "eval.early_steps", "ignore_edits", "preset.published"),
+    *("eval.early_every", "eval.early_steps", "rounds", "ignore_edits", "preset.published"),
 )
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -75,6 +76,10 @@ class RunFolder:
     def accepted(self) -> list[str]:
         """The data checks that the run here was started with, if there is one."""
         return self.settings()["task"]["accept"] if self.exists() else []
+
+    def rounds(self) -> list[Round]:
+        has_any = (files := Rounds(self.path)).folder.is_dir() and self.exists()
+        return files.within(self.settings()["online"]["steps"]) if has_any else []
 
     def origin(self) -> Origin:
         """Before format 4 none was recorded, and a run has what can still be told from its own files."""

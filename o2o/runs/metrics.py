@@ -11,6 +11,8 @@ from o2o.errors import O2OError
 from o2o.schema import BOUNDED_SCORES, SUCCESS_SCORES, EvalSettings
 
 Line = dict[str, Any]
+HELD_OUT = "held_out/episodes"  # on each evaluation's line in a run without a simulator
+ERRORS = ("action_error", "td_error")  # likewise under held_out/, if any episode was held out
 
 
 def is_number(value: object) -> bool:
@@ -31,8 +33,14 @@ def read_metrics(path: Path, *, finished: bool) -> list[Line]:
     return lines
 
 
+def evaluations(metrics: list[Line]) -> list[Line]:
+    return [line for line in metrics if "eval/return" in line or HELD_OUT in line]
+
+
 def _fine_tuned(metrics: list[Line]) -> list[Line]:
-    return [line for line in metrics if "eval/return" in line and line["phase"] == "online" and line["step"]]
+    """Empty after a round, whose policy is evaluated only once it has learned from all the round's steps."""
+    lines = [line for line in metrics if "eval/return" in line and line["phase"] == "online" and line["step"]]
+    return [] if any("round" in line for line in lines) else lines
 
 
 def kept_to_schedule(metrics: list[Line], schedule: EvalSettings) -> bool:
@@ -56,10 +64,10 @@ def regret(metrics: list[Line], score_is: str) -> float | None:
 
 def first_and_last_evaluation(metrics: list[Line], summary: dict[str, Any], steps: int) -> tuple[Line, Line]:
     """At the hand-over and after `steps` online. Raises ValueError unless they bear the summary out."""
-    evaluations = {(line["phase"], line["step"]): line for line in metrics if "eval/return" in line}
+    by_step = {(line["phase"], line["step"]): line for line in evaluations(metrics)}
     pretrained = summary["pretraining"]["steps"] if summary["pretraining"] else None
-    first = evaluations.get(("offline", pretrained), evaluations.get(("online", 0)))
-    last = evaluations.get(("online", steps), None if steps else first)
+    first = by_step.get(("offline", pretrained), by_step.get(("online", 0)))
+    last = by_step.get(("online", steps), None if steps else first)
     if first is None:
         raise ValueError("metrics.jsonl holds no evaluation from before fine-tuning")
     if last is None:

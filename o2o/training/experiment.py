@@ -90,6 +90,10 @@ class Experiment:
     def placed(self, run_dir: str, sweep: Path | None = None, cores: int | None = None) -> Self:
         return replace(self, settings=replace(self.settings, run_dir=run_dir), sweep=sweep, cores=cores)
 
+    def ending_at(self, online_steps: int) -> Self:
+        online = replace(self.settings.online, steps=online_steps)
+        return replace(self, settings=replace(self.settings, online=online))
+
     def accepting(self, checks: Sequence[str]) -> Self:
         task = self.settings.task
         accept: Any = list(dict.fromkeys([*checks, *task.accept]))

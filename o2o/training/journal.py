@@ -73,6 +73,5 @@ class Journal:
             )
             # The shared copy first, so that it is never behind.
             for checkpoints in filter(None, (self.shared if is_offline else None, self.checkpoints)):
-                checkpoints.save(
-                    checkpoint, keep=self.keep, pretrained=is_offline and phase.step == phase.steps
-                )
+                pretrained = is_offline and phase.step == phase.steps
+                checkpoints.save(checkpoint, keep=self.keep, pretrained=pretrained, ends_round=phase.ends_round)

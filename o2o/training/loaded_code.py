@@ -36,6 +36,8 @@ def agent_version(spec: AgentSpec, built: Agent) -> Version:
 
 def environment_version(env: EnvRecipe, env_id: str | None) -> Version:
     """`env_id` is as it was typed, with any module that registers it."""
+    if not env.exists:
+        return Version(name=env.id, sources={})
     describe, registered = Describer(), registered_spec(env.id)
     roots: dict[str, Any] = {}
     spec: dict[str, Any] = {}

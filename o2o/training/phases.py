@@ -1,5 +1,6 @@
 """What one step of each phase does, and the state that it needs to go on after a restart."""
 
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 
 from o2o.common.transfers import upload
 from o2o.errors import Diverged
-from o2o.schema import OnlineSettings
+from o2o.replay import Rows
+from o2o.runs.rounds import Round
+from o2o.schema import EvalSettings, OnlineSettings
 from o2o.training.collector import Collector
 from o2o.training.learner import Learner
 from o2o.training.stopwatch import Stopwatch
@@ -27,6 +30,16 @@ class Phase:
         with self.stopwatch.timing("update"):
             self.learner.step()
         self.updates += 1
+
+    def is_due(self, every: int) -> bool:
+        return self.step == self.steps or (self.step > 0 and self.step % every == 0)
+
+    def evaluates(self, schedule: EvalSettings) -> bool:
+        return self.is_due(schedule.every)
+
+    @property
+    def ends_round(self) -> int | None:
+        return None
 
     def take_metrics(self) -> dict[str, float]:
         return self.learner.take_averages()
@@ -96,6 +109,9 @@ class OnlinePhase(Phase):
         with self.stopwatch.timing("update"):
             self.collector.store(step)
 
+    def evaluates(self, schedule: EvalSettings) -> bool:
+        return super().evaluates(schedule) or self.step in schedule.early
+
     def take_metrics(self) -> dict[str, float]:
         return super().take_metrics() | self.collector.take_metrics()
 
@@ -108,3 +124,59 @@ class OnlinePhase(Phase):
 
     def environments_closed(self) -> AbstractContextManager[None]:
         return self.collector.environments_closed()
+
+
+class RecordedPhase(Phase):
+    """A step is one transition that was recorded elsewhere, and comes with its share of its round's updates.
+
+    All of a round's rows can be drawn from its first update on, so only its end is evaluated.
+    """
+
+    name = "online"
+
+    def __init__(
+        self, *, rounds: Sequence[Round], rows: Callable[[Round], tuple[Rows, torch.Tensor]], **phase: Any
+    ) -> None:
+        super().__init__(steps=rounds[-1].end if rounds else 0, **phase)
+        self._rounds, self._rows = rounds, rows
+        self._ends = [rounds[0].start if rounds else 0, *(each.end for each in rounds)]
+
+    def _round_of(self, step: int) -> Round:
+        return next(each for each in self._rounds if step <= each.end)
+
+    def advance(self) -> None:
+        current = self._round_of(self.step + 1)
+        if self.step == current.start:
+            self.learner.replay.extend(*self._rows(current))
+        for _ in range(current.updates_by(self.step), current.updates_by(self.step + 1)):
+            super().advance()
+
+    def is_due(self, every: int) -> bool:
+        """`every` counts a round's updates, since those are what takes time."""
+        if self.step in self._ends:
+            return True
+        current = self._round_of(self.step)
+        return current.updates_by(self.step) // every > current.updates_by(self.step - 1) // every
+
+    def evaluates(self, schedule: EvalSettings) -> bool:
+        return self.step in self._ends
+
+    @property
+    def ends_round(self) -> int | None:
+        """Round 0 is whatever fine-tuning in a simulator came before."""
+        return self._ends.index(self.step) if self.step and self.step in self._ends else None
+
+    def take_metrics(self) -> dict[str, float]:
+        metrics = super().take_metrics()
+        if self.ends_round:
+            ended = self._round_of(self.step)
+            metrics |= {"round": ended.number, "round/return": ended.mean_return}
+            metrics |= {} if ended.success is None else {"round/success": ended.success}
+        return metrics
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | self.learner.replay.online_state()
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        self.learner.replay.restore(state)

@@ -2,13 +2,16 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from o2o.agents.settings import Problem
 from o2o.data.load import Dataset
+from o2o.data.transitions import Transitions
 from o2o.data.units import value_scales
 from o2o.replay import Replay, Rows
 from o2o.schema import OnlineSettings
 from o2o.tasks.environment import is_ogbench
+from o2o.tasks.task import Task
 
 CONSTANT_BELOW = 1e-3  # a feature that hardly varies in the data may vary online, so it is not blown up
 
@@ -29,8 +32,8 @@ def describe_problem(dataset: Dataset, gamma: float) -> Problem:
     )
 
 
-def fill_replay(dataset: Dataset, gamma: float, online: OnlineSettings, device: torch.device) -> Replay:
-    task, data = dataset.task, dataset.transitions
+def as_rows(task: Task, data: Transitions, gamma: float, from_dataset: bool = True) -> tuple[Rows, Tensor]:
+    """With the number of each row's episode."""
     columns = Rows(
         observation=torch.from_numpy(data.observations),
         action=torch.from_numpy(data.actions),
@@ -38,14 +41,28 @@ def fill_replay(dataset: Dataset, gamma: float, online: OnlineSettings, device: 
         reward=torch.from_numpy(task.reward(data.raw_rewards)),
         terminal=torch.from_numpy(data.terminals),
         return_to_go=torch.from_numpy(data.returns_to_go(task, gamma)),
-        from_dataset=torch.ones(len(data)),
+        from_dataset=torch.full((len(data),), float(from_dataset)),
     )
-    episodes = torch.repeat_interleave(torch.from_numpy(np.diff(data.episode_ends, prepend=0)))
+    return columns, torch.repeat_interleave(torch.from_numpy(np.diff(data.episode_ends, prepend=0)))
+
+
+def fill_replay(
+    dataset: Dataset, gamma: float, online: OnlineSettings, device: torch.device, recorded: int = 0
+) -> Replay:
+    columns, episodes = as_rows(dataset.task, dataset.transitions, gamma)
     return Replay(
         dataset=columns,
         episodes=episodes,
         online_capacity=online.steps,
         envs=online.envs,
         device=device,
-        walks_on=is_ogbench(task.env.id),
+        walks_on=is_ogbench(dataset.task.env.id),
+        recorded=recorded,
     )
+
+
+def held_out_replay(dataset: Dataset, gamma: float, device: torch.device) -> Replay | None:
+    if dataset.held_out is None:
+        return None
+    columns, episodes = as_rows(dataset.task, dataset.held_out, gamma)
+    return Replay(dataset=columns, episodes=episodes, online_capacity=0, envs=1, device=device)

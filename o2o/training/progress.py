@@ -21,6 +21,13 @@ def describe_score(task: Task, evaluation: dict[str, float]) -> str:
     return f"score {readable(task.score(evaluation))}{beside}"
 
 
+def describe_errors(evaluation: dict[str, float]) -> str:
+    if "held_out/action_error" not in evaluation:
+        return "nothing held out"
+    action, value = (readable(evaluation[f"held_out/{name}_error"]) for name in ("action", "td"))
+    return f"held-out action error {action}, TD error {value}"
+
+
 class Progress:
     def __init__(self, phase: str, step: int, steps: int, score: str) -> None:
         self._phase, self._first, self._steps, self._score = phase, step, steps, score

@@ -12,6 +12,7 @@ from o2o.errors import O2OError
 from o2o.nets.threads import torch_threads
 from o2o.runs.events import Events
 from o2o.runs.folder import RunFolder
+from o2o.runs.rounds import Rounds
 from o2o.schema import TaskSettings
 from o2o.tasks.change import check_same_kind, pays_otherwise, with_change
 from o2o.tasks.instances import why_not_side_by_side
@@ -20,6 +21,7 @@ from o2o.training.edits import code_in_use, code_to_record
 from o2o.training.experiment import Experiment
 from o2o.training.footprint import check_run_fits, out_of_memory_in_one_line
 from o2o.training.loaded_code import environment_version
+from o2o.training.rounds import NextRound, as_fed, with_round
 from o2o.training.starting_point import (
     as_begun,
     check_may_pretrain_longer,
@@ -34,19 +36,20 @@ from o2o.training.summary import describe_dataset, describe_plan, describe_resul
 from o2o.training.trainer import Trainer
 
 
-def run(experiment: Experiment) -> dict[str, Any]:
-    """Returns the run's summary."""
+def run(experiment: Experiment, new: NextRound | None = None) -> dict[str, Any]:
+    """Returns the run's summary. With `new`, a finished run goes on for one more round."""
     folder = RunFolder(experiment.run_dir)
     # A run goes on with the data and the device that it started with.
     experiment = on_its_own_device(experiment.accepting(folder.accepted()))
     if experiment.settings.device != "cpu" and (cause := unusable_gpu()):
         raise O2OError(cause)  # on the CPU, a run at the published size would last a week
+    experiment = as_fed(experiment, folder)
     settings = experiment.settings
     with _torch_set_up(experiment):
         _check_folder(experiment, folder)
         _check_fits(experiment)
         borrowed = read_init_from(experiment)
-        print(describe_plan(experiment), flush=True)
+        print(describe_plan(experiment, is_recorded=bool(new or folder.rounds())), flush=True)
         dataset = _with_change(settings.task, _load(experiment, folder))
         print(describe_dataset(dataset), flush=True)
         if borrowed is not None and borrowed.is_new:
@@ -58,7 +61,7 @@ def run(experiment: Experiment) -> dict[str, Any]:
                 f"algo.gait.steps must be 0 for {dataset.task.env.id}: a gait needs the robot's position, "
                 "as the part achieved_goal of the observation."
             )
-        if cause := why_not_side_by_side(dataset.task, settings.online.envs):
+        if dataset.task.env.exists and (cause := why_not_side_by_side(dataset.task, settings.online.envs)):
             raise O2OError(f"{dataset.task.env.id} needs online.envs=1: {cause}.")
         _check_fits(experiment, dataset)
         environment = environment_version(dataset.task.env, settings.task.env_id)
@@ -68,11 +71,14 @@ def run(experiment: Experiment) -> dict[str, Any]:
             code = code_to_record(experiment, environment, borrowed)
             if code_in_use(folder).get("environment", environment).digest != environment.digest:
                 dataset.findings.raise_if_refused(dataset.name)  # an ignored edit may be what fails them
+            if new is not None:
+                experiment = with_round(experiment, dataset, folder, new)
             if summary := _finished(experiment, dataset, folder):
                 folder.note_ignored_edits(code)
             else:
-                saved = resume_point(experiment, dataset, folder)
-                summary = Trainer(experiment, as_begun(dataset, saved)).train(saved, borrowed, code)
+                rounds = Rounds(folder.path).within(experiment.settings.online.steps) if new else folder.rounds()
+                saved = resume_point(experiment, dataset, folder, rounds)
+                summary = Trainer(experiment, as_begun(dataset, saved), rounds).train(saved, borrowed, code)
     print(describe_result(summary), flush=True)
     return summary
 
@@ -99,7 +105,9 @@ def _finished(experiment: Experiment, dataset: Dataset, folder: RunFolder) -> di
     check_same_data(summary["dataset"]["fingerprint"], dataset, str(folder.path))
     if experiment.settings.tensorboard:
         Events(folder.path, folder.metrics()).close()
-    remark = ", and has been extended since." if earlier else ". Raise online.steps to extend it."
+    is_recorded = folder.rounds() or not dataset.task.env.exists
+    advice = "o2o finetune gives it another round" if is_recorded else "Raise online.steps to extend it"
+    remark = ", and has been extended since." if earlier else f". {advice}."
     print(f"This run has already finished{remark}")
     return summary
 

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from o2o.runs.checkpoints import Checkpoint, Checkpoints
 from o2o.runs.code import Code, Version
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import Pretraining
+from o2o.runs.rounds import Round
 from o2o.settings.departures import defaults_for
 from o2o.tasks.change import without_change
 from o2o.tasks.task import Task
@@ -157,8 +159,12 @@ def check_may_pretrain_longer(experiment: Experiment, folder: RunFolder) -> None
             )
 
 
-def resume_point(experiment: Experiment, dataset: Dataset, folder: RunFolder) -> Checkpoint | None:
+def resume_point(
+    experiment: Experiment, dataset: Dataset, folder: RunFolder, rounds: Sequence[Round]
+) -> Checkpoint | None:
     saved, steps = Checkpoints(folder.path).newest(), experiment.settings.online.steps
+    if rounds and (saved.step if saved and saved.phase == "online" else 0) < rounds[0].start:
+        raise O2OError(f"{folder.path} has no whole checkpoint from which its rounds could be taken again.")
     if saved is None:
         if folder.summary():
             raise O2OError(

@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,13 +12,15 @@ from torch import Tensor
 from o2o.agents.base import Agent
 from o2o.common.seeds import derive_seed
 from o2o.data.load import Dataset
+from o2o.data.transitions import Transitions
 from o2o.evaluation.episodes import Evaluator
-from o2o.evaluation.maps import Mapper
+from o2o.replay import Rows
 from o2o.runs.checkpoints import Checkpoint
 from o2o.runs.code import Code
 from o2o.runs.events import Events
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import Origin
+from o2o.runs.rounds import Round, Rounds
 from o2o.runs.sharing import SharedPretraining
 from o2o.runs.tracking import Tracker
 from o2o.schema import ReplaySettings
@@ -29,10 +31,11 @@ from o2o.training.collector import Collector
 from o2o.training.experiment import Experiment
 from o2o.training.interrupts import StopRequest
 from o2o.training.journal import Journal
+from o2o.training.judges import InSimulator, Judge, OnHeldOut
 from o2o.training.learner import Learner
 from o2o.training.loop import Loop
-from o2o.training.phases import OfflinePhase, OnlinePhase
-from o2o.training.preparation import describe_problem, fill_replay
+from o2o.training.phases import OfflinePhase, OnlinePhase, Phase, RecordedPhase
+from o2o.training.preparation import as_rows, describe_problem, fill_replay, held_out_replay
 from o2o.training.starting_point import Borrowed, pretraining_key, rescored
 from o2o.training.stopwatch import Stopwatch
 from o2o.training.summary import summarize
@@ -40,11 +43,12 @@ from o2o.training.unsaved_state import try_resuming
 
 
 class Trainer:
-    def __init__(self, experiment: Experiment, dataset: Dataset) -> None:
+    def __init__(self, experiment: Experiment, dataset: Dataset, rounds: Sequence[Round] = ()) -> None:
         self.experiment, self.settings, self.dataset = experiment, experiment.settings, dataset
-        gamma = experiment.architecture["gamma"]
-        self.problem = describe_problem(dataset, gamma)
-        self.replay = fill_replay(dataset, gamma, self.settings.online, experiment.device)
+        self.gamma, online = experiment.architecture["gamma"], self.settings.online
+        self.rounds, recorded = rounds, sum(each.transitions for each in rounds)
+        self.problem = describe_problem(dataset, self.gamma)
+        self.replay = fill_replay(dataset, self.gamma, online, experiment.device, recorded)
         self.stopwatch = Stopwatch()
         self._scratch: dict[str, set[str]] = {}  # by phase: the attributes that its agent may change
         keep_freed_memory()
@@ -69,31 +73,41 @@ class Trainer:
             journal = stack.enter_context(self._open_journal(stack, saved, borrowed, code))
             journal.shared = shared
             journal.tracker.catch_up(journal.metrics, sent=len(own.metrics) if own else 0)
-            task, episodes = self.dataset.task, settings.eval.episodes
-            evaluator = Evaluator(
-                task,
-                episodes=episodes,
-                seed=settings.seed,
-                workers=experiment.workers,
-                beside=settings.online.envs,
-            )
-            if evaluator.why_alone:
-                print(f"One instance of {task.env.id} is open at a time: {evaluator.why_alone}.")
-            stack.enter_context(evaluator)
-            loop = Loop(settings=settings, task=task, journal=journal, evaluator=evaluator, stop=stop)
+            judge = self._judge(stack, journal)
+            loop = Loop(settings=settings, journal=journal, judge=judge, stop=stop)
 
             start: Mapping[str, Tensor] | None = borrowed.checkpoint.agent if borrowed else None
             if pretrains:
                 start = self._pretrain(loop, saved)
+            elif self.rounds and saved_online and saved_online.step == 0:
+                # The hand-over is made again, since the first round may set up the online agent otherwise.
+                saved_online = None
+                start = journal.checkpoints.pretrained().agent if journal.pretraining else None
             turn.close()
             agent = self._fine_tune(loop, start, saved_online)
 
-            summary = summarize(experiment, self.dataset, journal, self.stopwatch.seconds)
+            summary = summarize(experiment, self.dataset, journal, self.rounds, self.stopwatch.seconds)
             summary["derived"] = agent.derived_settings
             summary["code"] = {part: each.digest for part, each in code.items() if each.sources}
             journal.folder.finish(summary)
             journal.tracker.summarize(summary)
         return summary
+
+    def _judge(self, stack: contextlib.ExitStack, journal: Journal) -> Judge:
+        settings, dataset, task = self.settings, self.dataset, self.dataset.task
+        if not task.env.exists:
+            replay = held_out_replay(dataset, self.gamma, self.experiment.device)
+            return OnHeldOut(replay, len(dataset.held_out.episode_ends) if dataset.held_out else 0)
+        evaluator = Evaluator(
+            task,
+            episodes=settings.eval.episodes,
+            seed=settings.seed,
+            workers=self.experiment.workers,
+            beside=settings.online.envs,
+        )
+        if evaluator.why_alone:
+            print(f"One instance of {task.env.id} is open at a time: {evaluator.why_alone}.")
+        return InSimulator(task, stack.enter_context(evaluator), journal.maps)
 
     def _open_journal(
         self, stack: contextlib.ExitStack, saved: Checkpoint | None, borrowed: Borrowed | None, code: Code
@@ -109,6 +123,7 @@ class Trainer:
         origin = Origin.of(plain, pretraining, experiment.composed)
         if folder.exists() and experiment.goes_on_from_config:
             origin = folder.origin().continued(folder.settings(), plain, pretraining)
+        Rounds(folder.path).drop_after(len(self.rounds))
         folder.begin(plain, replace(origin, code=code), metrics)
         tracker = stack.enter_context(Tracker(self.settings.wandb, folder.path, plain))
         journal = Journal(
@@ -157,14 +172,23 @@ class Trainer:
         return learner.agent.state_dict()
 
     def _fine_tune(self, loop: Loop, start: Mapping[str, Tensor] | None, saved: Checkpoint | None) -> Agent:
-        settings, online, task = self.settings, self.settings.online, self.dataset.task
-        learner = self._learner(self.experiment.online, settings.replay)
+        learner = self._learner(self.experiment.online, self.settings.replay)
         agent = learner.agent
         if start is not None and saved is None:
             agent.take_over(start)
         elif saved is None:
             loop.clone_gait(learner, self.stopwatch)
         loop.journal.maps.wind_back(saved.step if saved else 0)
+        with self._online_phase(learner) as phase:
+            loop.run(phase, saved)
+        return agent
+
+    @contextlib.contextmanager
+    def _online_phase(self, learner: Learner) -> Iterator[Phase]:
+        settings, online, task, agent = self.settings, self.settings.online, self.dataset.task, learner.agent
+        if self.rounds or not task.env.exists:
+            yield RecordedPhase(learner=learner, rounds=self.rounds, rows=self._rows, stopwatch=self.stopwatch)
+            return
         with opened(task, online.envs) as envs:
             collector = Collector(
                 envs=envs, replay=self.replay, gamma=agent.gamma, seed=settings.seed, chunk=agent.chunk
@@ -175,5 +199,8 @@ class Trainer:
             if 0 < online.steps <= phase.first_update:
                 late = f"the first update would follow step {phase.first_update:,}, past online.steps"
                 print(f"warning: {late}.", file=sys.stderr)
-            loop.run(phase, saved, Mapper.of(agent, task))
-        return agent
+            yield phase
+
+    def _rows(self, round_: Round) -> tuple[Rows, Tensor]:
+        recorded = Transitions.of(Rounds(self.experiment.run_dir).arrays(round_))
+        return as_rows(self.dataset.task, recorded, self.gamma, from_dataset=False)
