@@ -22,7 +22,9 @@ def export(
     folder = Path(run_dir).expanduser()
     policy, chosen = load_with_checkpoint(folder, checkpoint, agent, explore)
     stem = "policy" if checkpoint == "latest" else f"policy-{checkpoint.removesuffix('.pt')}"
-    return export_policy(policy, folder / (stem + "-exploring" * explore), {"phase": chosen.phase, "step": chosen.step})
+    return export_policy(
+        policy, folder / (stem + "-exploring" * explore), {"phase": chosen.phase, "step": chosen.step}
+    )
 
 
 def main(arguments: list[str]) -> None:
@@ -31,7 +33,9 @@ def main(arguments: list[str]) -> None:
         description="Write a run's policy into its folder, for ONNX Runtime and for PyTorch without o2o.",
     )
     parser.add_argument("run_dir", metavar="RUN_DIR")
-    parser.add_argument("overrides", nargs="*", help="checkpoint=online-2000, explore=true, agent=module.Class")
+    parser.add_argument(
+        "overrides", nargs="*", help="checkpoint=online-2000, explore=true, agent=module.Class"
+    )
     parsed = parser.parse_args(arguments)
     options = dict(word.partition("=")[::2] for word in parsed.overrides)
     for key in options.keys() - KEYS:

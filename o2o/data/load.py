@@ -1,29 +1,33 @@
 """From a task's settings to the task and its transitions: locate, match, read, check, relabel."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from o2o.common.memory import check_fits
 from o2o.data import matching
 from o2o.data.cache import load_steps
+from o2o.data.checks.alone import review_alone
 from o2o.data.checks.d4rl import review_d4rl
 from o2o.data.checks.findings import Findings
 from o2o.data.checks.review import review
+from o2o.data.checks.rewards import check_pays
 from o2o.data.collect import collect
+from o2o.data.held_out import describe_split
 from o2o.data.level import are_fragments, mean_return
 from o2o.data.locate import open_source
 from o2o.data.maze_quirks import give_first_rows_their_goal, join_idling
+from o2o.data.no_simulator import lacks_simulator, task_from_data
 from o2o.data.references import at_reference_limit, normalized_level, reference_returns
 from o2o.data.source import Description, Source
 from o2o.data.steps import Steps, size_in_bytes
 from o2o.data.transitions import Transitions, adopt
 from o2o.data.units import in_standard_units, notes_on_bounds
 from o2o.errors import O2OError
-from o2o.schema import TaskSettings
+from o2o.schema import NO_SIMULATOR, TaskSettings
 from o2o.tasks.change import with_walls
 from o2o.tasks.environment import EnvRecipe, ending_at_goal, register_from, registered_spec
 from o2o.tasks.maze import check_cell, free_cells
@@ -87,14 +91,37 @@ class Dataset:
         level = {"eval/return": self.mean_return}
         level |= normalized_level(self.task, self.transitions, self.mean_return)
         longest = np.diff(self.transitions.episode_ends, prepend=0).max()
-        if self.success_rate is not None and longest <= self.task.env.max_episode_steps:
+        if self.success_rate is not None and longest <= (self.task.env.max_episode_steps or longest):
             level["eval/success"] = self.success_rate
         return level
 
 
-def load_dataset(settings: TaskSettings, workers: int | None = None) -> Dataset:
-    """Checked and repaired. It is for the caller to stop at `findings` that were not accepted."""
-    return _load(settings, workers, settings.accept, guessed=())
+def load_dataset(
+    settings: TaskSettings,
+    workers: int | None = None,
+    left: Collection[str] = (),
+    guessed: Collection[str] = (),
+) -> Dataset:
+    """Checked and repaired. It is for the caller to stop at `findings` that were not accepted.
+
+    Only `_check` and `_relabel` change a row. `left` and `guessed` are for `load_as_begun`.
+    """
+    name, source = _locate(settings, workers)
+
+    def reading_with(env_kwargs: dict[str, Any]) -> Reading:
+        task = _match(settings, source.description, env_kwargs)  # the rows are read into its layout
+        steps = _read(name, source, task)
+        findings = _check(name, source, task, steps, Findings([*settings.accept, *left], guessed))
+        return Reading(task, steps, findings)
+
+    return _relabel(settings, name, source.description, *_best_fitting(reading_with, settings.env_kwargs))
+
+
+def has_simulator(settings: TaskSettings) -> bool:
+    """Where no environment is named, the data is opened to see whether it names one."""
+    if settings.env_id or settings.is_named_maze:
+        return settings.env_id != NO_SIMULATOR
+    return not lacks_simulator(settings, _locate(settings, None)[1].description)
 
 
 def load_as_begun(settings: TaskSettings, workers: int | None, fingerprint: str) -> Dataset:
@@ -108,7 +135,7 @@ def load_as_begun(settings: TaskSettings, workers: int | None, fingerprint: str)
     for ways in itertools.product(("proven", "guessed", "left"), repeat=len(repairs)):
         guessed = [repair for repair, way in zip(repairs, ways, strict=True) if way == "guessed"]
         left = [repair for repair, way in zip(repairs, ways, strict=True) if way == "left"]
-        dataset = _load(settings, workers, [*settings.accept, *left], guessed) if guessed or left else today
+        dataset = load_dataset(settings, workers, left, guessed) if guessed or left else today
         if dataset.transitions.fingerprint == fingerprint:
             return dataset
     return today
@@ -123,54 +150,53 @@ class Reading(NamedTuple):
         return len(self.findings.failed), sum(self.steps.repairs.values())
 
 
-def _load(
-    settings: TaskSettings, workers: int | None, accept: Collection[str], guessed: Collection[str]
-) -> Dataset:
-    name, source, env = _locate(settings, workers)
+def _best_fitting(reading_with: Callable[[dict[str, Any]], Reading], env_kwargs: dict[str, Any]) -> Reading:
+    """The data may come from the environment with `task.env_kwargs`, or from the one without them."""
     readings, errors = [], []
-    # The data may come from the environment with `task.env_kwargs`, or from the one without them.
-    for changes in [{}, settings.env_kwargs] if settings.env_kwargs else [{}]:
+    for changes in [{}, env_kwargs] if env_kwargs else [{}]:
         try:
-            task = _match(settings, replace(env, changes=changes), source.description)
-            reading = Reading(task, _read(name, source, task), Findings(accept, guessed))
-            _check(name, source, *reading)
+            readings.append(reading_with(changes))
+            if not any(readings[-1].mismatch()):
+                break
         except O2OError as error:
             errors.append(error)
-            continue
-        readings.append(reading)
-        if not any(reading.mismatch()):
-            break
     if not readings:
         raise errors[0]
-    return _relabel(settings, name, source.description, *min(readings, key=Reading.mismatch))
+    return min(readings, key=Reading.mismatch)
 
 
-def _locate(settings: TaskSettings, workers: int | None) -> tuple[str, Source, EnvRecipe]:
-    """The data's name, the data and its environment. No row is read yet."""
+def _locate(settings: TaskSettings, workers: int | None) -> tuple[str, Source]:
+    """The data's name and the data, which is generated or downloaded if need be. No row is read yet."""
     if not settings.dataset:
         raise O2OError(
             f"task={settings.name} needs task.dataset: a Minari id or folder, a D4RL or OGBench name, "
             "or an HDF5 or .npz file."
         )
-    maze = maze_env(settings) if settings.is_named_maze else None
-    if maze:
-        with_walls(settings.change, maze)  # a bad change is refused before any data is generated
+    if settings.is_named_maze:  # a bad cell or change is refused before any data is generated
+        with_walls(settings.change, maze_env(settings))
     env_id = register_from(settings.env_id) if settings.env_id else None
     name = generate(settings, workers) if settings.dataset == GENERATED else str(settings.dataset)
-    source = open_source(name, can_generate=settings.collect is not None, env_id=env_id)
-    data = source.description
+    return name, open_source(name, can_generate=settings.collect is not None, env_id=env_id)
 
+
+def _match(settings: TaskSettings, data: Description, env_kwargs: dict[str, Any]) -> Task:
+    """Chooses the environment, and refuses one that the data's description doesn't fit."""
+    if not settings.is_named_maze and lacks_simulator(settings, data):
+        return task_from_data(settings, data)
+    if settings.action_bounds:
+        raise O2OError(
+            "task.action_bounds has no effect, since the environment has its own. "
+            f"To train without that, pass task.env_id={NO_SIMULATOR}."
+        )
     matching.check_supported(data)
-    if maze:
-        matching.check_named_maze(maze, data)
-    env = maze or at_reference_limit(
-        settings, matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
-    )
-    return name, source, env
-
-
-def _match(settings: TaskSettings, env: EnvRecipe, data: Description) -> Task:
-    """Comes before the rows, which are read into the task's layout."""
+    if settings.is_named_maze:
+        matching.check_named_maze(env := maze_env(settings), data)
+    else:
+        env_id = register_from(settings.env_id) if settings.env_id else None
+        env = at_reference_limit(
+            settings, matching.recipe_for_custom(env_id, settings.max_episode_steps, data)
+        )
+    env = replace(env, changes=env_kwargs)
     task = Task.probe(env, settings.reward, reference_returns(settings, env, data), settings.score)
     matching.check_spaces(task, data)
     return task
@@ -181,10 +207,13 @@ def _read(name: str, source: Source, task: Task) -> Steps:
     return load_steps(source, task)
 
 
-def _check(name: str, source: Source, task: Task, steps: Steps, findings: Findings) -> None:
+def _check(name: str, source: Source, task: Task, steps: Steps, findings: Findings) -> Findings:
     """The only stage that repairs a row."""
     matching.check_reading(task, source, findings)
-    if task.env.is_d4rl:
+    if not task.env.exists:
+        review_alone(task, steps, findings)
+        check_pays(task.env, steps, findings)
+    elif task.env.is_d4rl:
         review_d4rl(task, steps, findings)
     elif source.description.is_relabelled:
         findings.replay = "not checked: the environment's own package labels this data"
@@ -195,7 +224,12 @@ def _check(name: str, source: Source, task: Task, steps: Steps, findings: Findin
             join_idling(task, steps, findings)
         steps.disown_resets_after_terminals()
         review(task, steps, findings)
-    _refuse_unusable_rewards(steps, task, name)
+    if task.ends_at_goal and len(odd := np.flatnonzero((steps.rewards != 0) & (steps.rewards != 1))):
+        raise O2OError(
+            f"In {name}, the rewards of a sparse maze must be 0 or 1, but {steps.named(odd[:1])} has "
+            f"{steps.rewards[odd[0]]:g}. Store the environment's own, and use task.reward to transform them."
+        )
+    return findings
 
 
 def _relabel(
@@ -217,7 +251,9 @@ def _relabel(
     elif successes and are_fragments(transitions):
         successes = []
     task, limit = in_standard_units(task, transitions), task.env.max_episode_steps
+    limit = limit or int(np.diff(transitions.episode_ends, prepend=0).max())
     repairs = [f"{count:,} {what}." for what, count in steps.repairs.items()]
+    repairs += [] if task.env.exists else [describe_split(transitions, task.held_out)]
     return Dataset(
         name=name,
         task=task,
@@ -227,11 +263,3 @@ def _relabel(
         success_rate=float(np.mean(successes)) if successes else None,
         mean_return=None if task.env.is_maze or data.is_relabelled else mean_return(transitions, limit),
     )
-
-
-def _refuse_unusable_rewards(steps: Steps, task: Task, name: str) -> None:
-    if task.ends_at_goal and len(odd := np.flatnonzero((steps.rewards != 0) & (steps.rewards != 1))):
-        raise O2OError(
-            f"In {name}, the rewards of a sparse maze must be 0 or 1, but {steps.named(odd[:1])} has "
-            f"{steps.rewards[odd[0]]:g}. Store the environment's own, and use task.reward to transform them."
-        )

@@ -25,6 +25,13 @@ class StoredSpec:
     wrappers: list[str]
 
 
+class Shapes(NamedTuple):
+    """Of one step, as a file without spaces stores it."""
+
+    observations: dict[str, list[int]]  # the parts that are neither images nor text
+    action_size: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Description:
     most_transitions: int
@@ -32,6 +39,7 @@ class Description:
     evaluation_env: StoredSpec | None = None
     observation_space: gym.Space | None = None
     action_space: gym.Space | None = None
+    stored_shapes: Shapes | None = None
     reference_returns: list[float] | None = None
     unnamed_observations: bool = False
     is_relabelled: bool = False  # by its benchmark, for a goal that trajectories walk on through
@@ -51,6 +59,7 @@ class Episode(NamedTuple):
     has_last_observation: bool = True
     seed: int = NO_SEED  # of its reset
     success: bool | None = None  # at any step, if the data records it
+    final_success: bool | None = None  # at the last
 
 
 class Source(Protocol):

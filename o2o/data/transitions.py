@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 import xxhash
@@ -24,6 +25,22 @@ class Transitions:
     terminals: NDArray[np.bool_]
     episode_ends: NDArray[np.int64]  # one past each episode's last row
     fingerprint: str  # of the arrays above
+
+    @classmethod
+    def of(cls, arrays: dict[str, NDArray]) -> Self:
+        digest = xxhash.xxh3_64()
+        for array in arrays.values():
+            digest.update(np.ascontiguousarray(array).data)
+        return cls(**arrays, fingerprint=digest.hexdigest())
+
+    def arrays(self) -> dict[str, NDArray]:
+        return {name: value for name, value in vars(self).items() if name != "fingerprint"}
+
+    def only(self, episodes: NDArray[np.bool_]) -> Self:
+        lengths = np.diff(self.episode_ends, prepend=0)
+        rows = np.repeat(episodes, lengths)
+        columns = {name: array[rows] for name, array in self.arrays().items() if name != "episode_ends"}
+        return self.of(columns | {"episode_ends": lengths[episodes].cumsum()})
 
     def __len__(self) -> int:
         return len(self.raw_rewards)
@@ -80,7 +97,4 @@ def adopt(steps: Steps, task: Task) -> Transitions:
         array = vars(steps).pop(name)  # one at a time, so that the data is never held twice
         arrays[name.replace("rewards", "raw_rewards")] = array if kept.all() else array[kept]
     arrays["episode_ends"] = np.flatnonzero(np.diff(episodes, append=-1)) + 1
-    digest = xxhash.xxh3_64()
-    for array in arrays.values():
-        digest.update(np.ascontiguousarray(array).data)
-    return Transitions(**arrays, fingerprint=digest.hexdigest())
+    return Transitions.of(arrays)

@@ -30,7 +30,9 @@ class _Drawing(TorchFunctionMode):
         if function not in NORMAL + UNIFORM:
             return function(*args, **kwargs or {})
         first = args[0] if args else kwargs["size"]
-        shape = first.shape if isinstance(first, Tensor) else first if isinstance(first, tuple | list) else args
+        shape = (
+            first.shape if isinstance(first, Tensor) else first if isinstance(first, tuple | list) else args
+        )
         noise = self._supply(shape)
         return noise if function in NORMAL else (1 + torch.erf(noise / math.sqrt(2))) / 2
 
@@ -86,5 +88,7 @@ class ExploringPolicy(Policy):
         return super().inputs | {"noise": self.module.noise_size}
 
     def unit_action(self, flat_observation: NDArray) -> NDArray[np.float32]:
-        noise = self.generator.standard_normal((*flat_observation.shape[:-1], self.inputs["noise"]), np.float32)
+        noise = self.generator.standard_normal(
+            (*flat_observation.shape[:-1], self.inputs["noise"]), np.float32
+        )
         return super().unit_action(np.concatenate([flat_observation, noise], -1))

@@ -104,7 +104,9 @@ def _policy(run_dir: Path, checkpoint: Checkpoint, agent: type[Agent] | str | No
     return Policy(task, module.eval())
 
 
-def _built_by(named_by_user: type[Agent] | str | None, folder: RunFolder, checkpoint: Checkpoint, task: Task) -> Agent:
+def _built_by(
+    named_by_user: type[Agent] | str | None, folder: RunFolder, checkpoint: Checkpoint, task: Task
+) -> Agent:
     algo = as_trained(folder.settings(), folder.origin().pretraining)["algo"]
     target = named_by_user or str(algo[checkpoint.phase]["_target_"])
     if not (named_by_user or SHIPPED_AGENT.fullmatch(str(target))):
@@ -176,11 +178,15 @@ def _in_environment(run_dir: Path, policy: Policy, env_id: str | None) -> Policy
             "are in its summary.json and its report. To score it in an environment, pass task.env_id."
         )
     limit = own.env.max_episode_steps or None
-    task = Task.probe(recipe_for_custom(register_from(env_id), limit, Description(most_transitions=0)), own.reward)
+    task = Task.probe(
+        recipe_for_custom(register_from(env_id), limit, Description(most_transitions=0)), own.reward
+    )
     if any(task.observation.parts.get(name) != shape for name, shape in own.observation.parts.items()):
         raise O2OError(f"The policy observes {own.observation}, but {env_id} gives {task.observation}.")
     if task.action.size != own.action.size:
-        raise O2OError(f"The policy's actions have size {own.action.size}, but {env_id}'s {task.action.size}.")
+        raise O2OError(
+            f"The policy's actions have size {own.action.size}, but {env_id}'s {task.action.size}."
+        )
     return replace(policy, task=replace(task, observation=own.observation, action=own.action))
 
 

@@ -7,15 +7,15 @@ import io
 import sys
 import tempfile
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 from unittest import mock
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-import o2o.d4rl  # noqa: F401  (the import registers its mazes)
+from o2o.d4rl.catalogue import is_d4rl  # the import registers its mazes
 from o2o.errors import O2OError, did_you_mean
+from o2o.schema import NO_SIMULATOR
 from o2o.tasks.contract import Checked, describe_error
 from o2o.tasks.randomness import GlobalGenerators, Seeded
 
@@ -24,9 +24,7 @@ with contextlib.redirect_stderr(io.StringIO()):
     import gymnasium_robotics  # noqa: F401
 
 FACTORY_NAMESPACE = "factory"
-D4RL_MAZES = "o2o.d4rl."
-MAZES = ("gymnasium_robotics.envs.maze", D4RL_MAZES)
-STOCK = ("gymnasium.envs.", "gymnasium_robotics.envs.", D4RL_MAZES)
+STOCK = ("gymnasium.envs.", "gymnasium_robotics.envs.", "o2o.d4rl.")
 
 
 def is_from_factory(env_id: str) -> bool:
@@ -70,6 +68,8 @@ def register_from(env_id: str) -> str:
 
 def registered_spec(env_id: str) -> EnvSpec:
     # Unlike `gym.make`, a look-up in the registry never imports a module that the id names.
+    if env_id == NO_SIMULATOR:
+        raise O2OError(f"This task needs its simulator. For task.env_id={NO_SIMULATOR}, use task=custom.")
     if env_id not in gym.registry and is_ogbench(env_id):
         import_ogbench()
     if env_id not in gym.registry and is_from_factory(env_id):
@@ -77,7 +77,7 @@ def registered_spec(env_id: str) -> EnvSpec:
     if env_id not in gym.registry:
         raise O2OError(
             f"The environment {env_id} is not registered.{did_you_mean(env_id, list(gym.registry))} "
-            "Name an environment of your own as module:Env-v0."
+            f"Name an environment of your own as module:Env-v0, or train without: task.env_id={NO_SIMULATOR}."
         )
     return gym.registry[env_id]
 
@@ -85,19 +85,24 @@ def registered_spec(env_id: str) -> EnvSpec:
 @dataclass(frozen=True, kw_only=True)
 class EnvRecipe:
     id: str
-    max_episode_steps: int
+    max_episode_steps: int  # 0 where there is no simulator, and no limit was given
     kwargs: dict[str, Any] = field(default_factory=dict)
     reset_options: dict[str, Any] | None = None
     changes: dict[str, Any] = field(default_factory=dict)  # task.env_kwargs, on top of the data's own
 
     @property
-    def is_maze(self) -> bool:
-        return not is_from_factory(self.id) and is_maze(self.id)  # that one is registered only for a call
+    def exists(self) -> bool:
+        return self.id != NO_SIMULATOR
 
-    @cached_property  # every step of a maze asks
+    @property
+    def is_maze(self) -> bool:
+        # A factory is registered only for a call.
+        return self.exists and not is_from_factory(self.id) and is_maze(self.id)
+
+    @property
     def is_d4rl(self) -> bool:
         """A maze whose observation is one array, with no goal in it."""
-        return self.is_maze and is_d4rl(self.id)
+        return is_d4rl(self.id)
 
     @property
     def goal_cell(self) -> list[int]:
@@ -107,13 +112,13 @@ class EnvRecipe:
     @property
     def is_stock(self) -> bool:
         """Gymnasium's, Gymnasium-Robotics' or ours: instances share nothing, and follow their seed."""
-        spec = registered_spec(self.id)
-        return str(spec.entry_point).startswith(STOCK) and not spec.additional_wrappers
+        spec = registered_spec(self.id) if self.exists else None
+        return bool(spec and str(spec.entry_point).startswith(STOCK) and not spec.additional_wrappers)
 
     @property
     def collection_limit(self) -> int:
         """The time limit that data is taken to be collected under: the registered one, if there is one."""
-        return registered_spec(self.id).max_episode_steps or self.max_episode_steps
+        return (self.exists and registered_spec(self.id).max_episode_steps) or self.max_episode_steps
 
     def make(self, **overrides: Any) -> gym.Env:
         spec = registered_spec(self.id)
@@ -144,11 +149,8 @@ class EnvRecipe:
 
 
 def is_maze(env_id: str) -> bool:
-    return str(registered_spec(env_id).entry_point).startswith(MAZES)
-
-
-def is_d4rl(env_id: str) -> bool:
-    return str(registered_spec(env_id).entry_point).startswith(D4RL_MAZES)
+    entry_point = str(registered_spec(env_id).entry_point)
+    return is_d4rl(env_id) or entry_point.startswith("gymnasium_robotics.envs.maze")
 
 
 def ending_at_goal(env_id: str) -> dict[str, Any]:

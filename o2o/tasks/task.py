@@ -12,7 +12,6 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from o2o.d4rl.catalogue import TASKS as D4RL_TASKS
 from o2o.errors import O2OError
 from o2o.schema import SUCCESS_SCORES, RewardTransform, Score
 from o2o.tasks.environment import EnvRecipe
@@ -46,6 +45,7 @@ class Task:
     reference_returns: list[float] | None = None  # of a random and an expert policy
     actuators: float = 1.0  # the environment gets this share of each action
     goal: FixedGoal | None = None  # in place of a maze's own, for the reward and for success
+    held_out: float = 0.0  # without a simulator, the share of the data's episodes that errors are measured on
 
     @classmethod
     def probe(
@@ -99,8 +99,7 @@ class Task:
     @property
     def position(self) -> range:
         """The columns of a flat observation that say where the robot is. A maze's come first."""
-        is_d4rl = self.env.id in D4RL_TASKS  # by name, since a loaded policy needs no registered environment
-        return range(2) if is_d4rl else self.observation.indices("achieved_goal")
+        return range(2) if self.env.is_d4rl else self.observation.indices("achieved_goal")
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)

@@ -61,8 +61,6 @@ def fill_replay(
     )
 
 
-def held_out_replay(dataset: Dataset, gamma: float, device: torch.device) -> Replay | None:
-    if dataset.held_out is None:
-        return None
-    columns, episodes = as_rows(dataset.task, dataset.held_out, gamma)
+def held_out_replay(task: Task, data: Transitions, gamma: float, device: torch.device) -> Replay:
+    columns, episodes = as_rows(task, data, gamma)
     return Replay(dataset=columns, episodes=episodes, online_capacity=0, envs=1, device=device)

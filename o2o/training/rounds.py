@@ -25,7 +25,7 @@ class NextRound:
     source: Source
     experiment: Experiment  # the run's own, with the round's overrides
     overrides: Sequence[str]
-    accept: Sequence[str]  # the checks that these episodes may fail, whatever the dataset's were
+    accept: Sequence[str]  # the checks that these episodes may fail
 
 
 def check_may_set(key: str, stored: Experiment) -> None:
@@ -70,9 +70,10 @@ def with_round(stored: Experiment, dataset: Dataset, folder: RunFolder, new: Nex
     if is_retry := bool(rounds) and folder.has_diverged():
         *rounds, diverged = rounds
         start = diverged.start
-    known = [dataset.transitions, *filter(None, [dataset.held_out])]
-    known += [Transitions.of(files.arrays(each)) for each in rounds]
-    recorded = read_recorded(new.name, new.source, dataset.task, known, new.accept)
+    known = [dataset.transitions, *(Transitions.of(files.arrays(each)) for each in rounds)]
+    # The dataset's ways of recording may go on, but no policy of the run acts outside the bounds.
+    accept = [*(check for check in dataset.findings.accepted if check != "actions"), *new.accept]
+    recorded = read_recorded(new.name, new.source, dataset.task, known, accept)
     if recorded is None:
         print(f"The run has every episode of {new.name} already, so no round is added.", flush=True)
         if not folder.has_finished():

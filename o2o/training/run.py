@@ -76,7 +76,9 @@ def run(experiment: Experiment, new: NextRound | None = None) -> dict[str, Any]:
             if summary := _finished(experiment, dataset, folder):
                 folder.note_ignored_edits(code)
             else:
-                rounds = Rounds(folder.path).within(experiment.settings.online.steps) if new else folder.rounds()
+                rounds = (
+                    Rounds(folder.path).within(experiment.settings.online.steps) if new else folder.rounds()
+                )
                 saved = resume_point(experiment, dataset, folder, rounds)
                 summary = Trainer(experiment, as_begun(dataset, saved), rounds).train(saved, borrowed, code)
     print(describe_result(summary), flush=True)

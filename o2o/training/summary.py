@@ -106,11 +106,16 @@ def _results(task: Task, metrics: list[Line]) -> dict[str, Any]:
     before = [line for line in lines if line["phase"] == "offline" or not line["step"]]
     ends = {"offline": before[-1], "final": lines[-1]}
     results = {f"{when}_score": task.score(line) if task.env.exists else None for when, line in ends.items()}
-    results |= {"regret": regret(metrics, task.score_is), "score_is": task.score_is if task.env.exists else None}
+    results |= {
+        "regret": regret(metrics, task.score_is),
+        "score_is": task.score_is if task.env.exists else None,
+    }
     results |= {f"{when}_return": line.get("eval/return") for when, line in ends.items()}
     if task.env.exists:
         return results
-    errors = {f"{when}_{name}": line.get(f"held_out/{name}") for name in ERRORS for when, line in ends.items()}
+    errors = {
+        f"{when}_{name}": line.get(f"held_out/{name}") for name in ERRORS for when, line in ends.items()
+    }
     return results | {"held_out": {"episodes": lines[-1][HELD_OUT]} | errors}
 
 

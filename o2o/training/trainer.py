@@ -11,6 +11,7 @@ from torch import Tensor
 
 from o2o.agents.base import Agent
 from o2o.common.seeds import derive_seed
+from o2o.data.held_out import split
 from o2o.data.load import Dataset
 from o2o.data.transitions import Transitions
 from o2o.evaluation.episodes import Evaluator
@@ -47,6 +48,8 @@ class Trainer:
         self.experiment, self.settings, self.dataset = experiment, experiment.settings, dataset
         self.gamma, online = experiment.architecture["gamma"], self.settings.online
         self.rounds, recorded = rounds, sum(each.transitions for each in rounds)
+        trained_on, self.held_out = split(dataset.transitions, dataset.task.held_out)
+        dataset = replace(dataset, transitions=trained_on)
         self.problem = describe_problem(dataset, self.gamma)
         self.replay = fill_replay(dataset, self.gamma, online, experiment.device, recorded)
         self.stopwatch = Stopwatch()
@@ -94,10 +97,10 @@ class Trainer:
         return summary
 
     def _judge(self, stack: contextlib.ExitStack, journal: Journal) -> Judge:
-        settings, dataset, task = self.settings, self.dataset, self.dataset.task
+        settings, task, held = self.settings, self.dataset.task, self.held_out
         if not task.env.exists:
-            replay = held_out_replay(dataset, self.gamma, self.experiment.device)
-            return OnHeldOut(replay, len(dataset.held_out.episode_ends) if dataset.held_out else 0)
+            replay = held_out_replay(task, held, self.gamma, self.experiment.device) if held else None
+            return OnHeldOut(replay, len(held.episode_ends) if held else 0)
         evaluator = Evaluator(
             task,
             episodes=settings.eval.episodes,
@@ -187,7 +190,9 @@ class Trainer:
     def _online_phase(self, learner: Learner) -> Iterator[Phase]:
         settings, online, task, agent = self.settings, self.settings.online, self.dataset.task, learner.agent
         if self.rounds or not task.env.exists:
-            yield RecordedPhase(learner=learner, rounds=self.rounds, rows=self._rows, stopwatch=self.stopwatch)
+            yield RecordedPhase(
+                learner=learner, rounds=self.rounds, rows=self._rows, stopwatch=self.stopwatch
+            )
             return
         with opened(task, online.envs) as envs:
             collector = Collector(

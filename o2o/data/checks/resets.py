@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.checks.findings import Findings
-from o2o.data.checks.shadows import Shadows
+from o2o.data.checks.shadows import Shadows, Starts
 from o2o.data.checks.simulator import Replayed, Simulator
 from o2o.data.steps import Steps, sample_of
 
@@ -14,7 +14,7 @@ REMEDY = "If an episode ends there, flag it in timeouts or terminals, and store 
 
 
 class Resets:
-    def __init__(self, steps: Steps, shadows: Shadows) -> None:
+    def __init__(self, steps: Steps, shadows: Starts) -> None:
         self._steps, self._shadows = steps, shadows
         self._is_step = steps.has_next & ~steps.terminals
         rows, own_starts = np.flatnonzero(self._is_step), steps.observations[steps.first_rows()]
@@ -69,7 +69,7 @@ class Resets:
         is_joined = np.isin(lasts, self._joined)
         is_fresh = self._shadows.hold(steps.observations[lasts + 1], starts).all(1)
         is_unpaid = (is_joined | ~is_fresh) & (steps.rewards[lasts + 1] == 0) & self._at_fresh[lasts + 1]
-        timed = self._every(self._shadows.env.task.env.collection_limit)
+        timed = self._every(self._shadows.task.env.collection_limit or len(steps))
         kinds = [timed] * self._stand_alone(timed)
         # A vector environment resets at every end: within the last step, or in an unpaid one after it.
         for rows, fits in ((lasts, is_joined), (lasts + 1, is_unpaid)):
@@ -80,8 +80,10 @@ class Resets:
         # Rows that all hold a bonus are where the environment respawns, and a recorder may cut there.
         return np.unique(np.concatenate([lasts[:0], *(x for x in kinds if not steps.hold_bonuses(x).all())]))
 
-    def check(self, simulator: Simulator | None, sample: Replayed, findings: Findings) -> None:
-        steps, proven = self._steps, self._seams
+    def check(
+        self, simulator: Simulator | None, shadows: Shadows, sample: Replayed, findings: Findings
+    ) -> None:
+        proven = self._seams
         ranked = np.setdiff1d(np.flatnonzero(self._is_step), proven, assume_unique=True)
         ranked = ranked[np.argsort(-self._sizes[ranked], kind="stable")]
         landing = ranked[self._at_start[ranked]]
@@ -91,9 +93,21 @@ class Resets:
             unasked = np.setdiff1d(self._jumps, simulator.replay(self._jumps).rows)  # as at a clipped speed
             suspects = np.concatenate([unasked, *(each.rows[each.errors > FAR_OFF] for each in replayed)])
         else:
-            suspects = self._suspects(landing)
+            suspects = self._suspects(shadows, landing)
+        self._act_on(proven, suspects, findings)
+
+    def check_alone(self, findings: Findings) -> None:
+        """With only the data's own starts to go by, a long first step from one of them is no jump."""
+        is_at_start = self._shadows.hold(self._steps.observations[self._jumps], self._shadows.starts, 0).all(
+            1
+        )
+        is_first = np.isin(self._jumps, self._steps.first_rows())
+        self._act_on(self._seams, self._jumps[~is_at_start & ~is_first], findings)
+
+    def _act_on(self, proven: NDArray, suspects: NDArray, findings: Findings) -> None:
+        steps = self._steps
         # Without a next observation a row is dropped, which must not cost the data a goal's reward.
-        is_free = self._shadows.env.task.ends_at_goal or not steps.hold_bonuses(proven).any()
+        is_free = self._shadows.task.ends_at_goal or not steps.hold_bonuses(proven).any()
         for name, rows in (("resets", self._jumps), ("joins", np.intersect1d(self._jumps, self._joined))):
             if len(rows) and findings.may_guess(name):
                 proven, is_free = np.union1d(proven, rows), True
@@ -116,9 +130,9 @@ class Resets:
                 break
         return np.concatenate(wrong)
 
-    def _suspects(self, landing: NDArray) -> NDArray:
+    def _suspects(self, shadows: Shadows, landing: NDArray) -> NDArray:
         """Jumps that come by the clock, or where the environment terminates. No stock one respawns."""
-        steps, shadows, firsts = self._steps, self._shadows, self._steps.first_rows()
+        steps, firsts = self._steps, self._steps.first_rows()
         if shadows.env.task.env.is_stock or not len(landing):
             return self._jumps
         counts = landing[:5] + 1 - firsts[np.searchsorted(firsts, landing[:5], side="right") - 1]
