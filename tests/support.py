@@ -119,13 +119,14 @@ def make_batch(*arguments, gamma=0.99, **options):
     return as_batch(make_rows(*arguments, **options), gamma)
 
 
-def make_replay(rows, online_capacity=0, envs=1, device=CPU):
+def make_replay(rows, online_capacity=0, envs=1, device=CPU, recorded=0):
     """Each of the dataset's rows is an episode of its own."""
     return Replay(
         dataset=make_rows(rows),
         episodes=torch.arange(rows),
         online_capacity=online_capacity,
         envs=envs,
+        recorded=recorded,
         device=device,
     )
 

@@ -28,7 +28,7 @@ def finetune(
 ) -> dict[str, Any]:
     """`o2o finetune` from Python. Returns the run's summary.
 
-    `episodes` is a path, a Minari id or arrays. `data` and `env` are those that `o2o.train` was given, if any.
+    `episodes` is a path, a Minari id or arrays. `data` and `env` are any that `o2o.train` was given.
     """
     run, typed = StoredRun.at(run_dir), as_words(overrides)
     from o2o.data.recorded import open_recorded  # late, so that help doesn't wait
@@ -67,8 +67,8 @@ def _for_fine_tuning(word: str) -> list[str]:
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="o2o finetune",
-        description="Fine-tune a finished run for one round, on episodes that were recorded elsewhere. The run "
-        "keeps a copy of them, and the round's policy as checkpoint=round-N.",
+        description="Fine-tune a finished run for one round, on episodes that were recorded elsewhere. "
+        "The run keeps a copy of them, and the round's policy as checkpoint=round-N.",
         epilog="Overrides may set rounds.updates, rounds.updates_per_step, replay and how the agent learns. "
         "They hold for later rounds too, except task.accept.",
     )

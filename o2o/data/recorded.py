@@ -125,7 +125,7 @@ def _check_rewards(steps: Steps, dataset: Transitions, findings: Findings) -> No
 def _success(
     task: Task, flags: Sequence[tuple[bool | None, bool | None]], data: Transitions, dataset: Transitions
 ) -> tuple[float | None, str | None]:
-    """By the recorded flag. Without one, by a sparse reward: the higher of two, which few episodes start on."""
+    """By the recorded flag, or else by a sparse reward: the higher of two, which few episodes start on."""
     at_end = task.score_is == "final_success"
     when = " at the last step" * at_end
     if not task.goal and None not in (flagged := [each[at_end] for each in flags]):

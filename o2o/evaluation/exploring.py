@@ -43,8 +43,8 @@ class Exploring(nn.Module):
     def __init__(self, agent: Agent, task: Task) -> None:
         super().__init__()
         # Not as a submodule, or an export would hold the critics too.
-        self._explore, self._sizes = agent.eval().requires_grad_(False).explore, task.observation.size
-        self._action_shape = (-1, task.action.size) if agent.architecture()["chunk"] else (-1,)
+        self._explore, self._observed = agent.eval().requires_grad_(False).explore, task.observation.size
+        self._action_shape = (-1, task.action.size) if agent.view.chunk > 1 else (-1,)
         self._widths: list[int] = []
 
         def count(shape: Any) -> Tensor:
@@ -53,9 +53,9 @@ class Exploring(nn.Module):
 
         with torch.random.fork_rng(devices=[]):
             with _Drawing(count):
-                self._explore(torch.zeros(WIDTH, self._sizes))
+                self._explore(torch.zeros(WIDTH, self._observed))
             self.noise_size = sum(self._widths)
-            example = torch.randn(WIDTH, self._sizes + self.noise_size)
+            example = torch.randn(WIDTH, self._observed + self.noise_size)
             try:
                 is_settled = torch.equal(self(example), self(example))
             except RuntimeError:
@@ -67,7 +67,7 @@ class Exploring(nn.Module):
             )
 
     def forward(self, joined: Tensor) -> Tensor:
-        observation, *noises = joined.split([self._sizes, *self._widths], -1)
+        observation, *noises = joined.split([self._observed, *self._widths], -1)
         with _Drawing(lambda shape: noises.pop(0).reshape(shape)):
             return self._explore(observation).unflatten(-1, self._action_shape)
 

@@ -21,10 +21,7 @@ def held_out_errors(agent: Agent, replay: Replay) -> dict[str, float]:
     Actions run from −1 to 1, and rewards are in the agent's unit. Training is left as it was.
     """
     rows = torch.arange(0, replay.size, -(-replay.size // MOST_ROWS), device=replay.device)
-    raw, recorded = (
-        replay.gather(rows, agent.gamma, agent.chunk, agent.chunk > 1),
-        replay.gather(rows, 1).action,
-    )
+    raw, recorded = agent.gather(replay, rows), replay.gather(rows, agent.gamma).action
     with torch.random.fork_rng(devices=[]), in_eval_mode(agent):
         torch.default_generator.manual_seed(0)  # for a policy that draws noise
         actions = eval_copy(agent.whole_policy())(raw.observation.cpu()).flatten(1)

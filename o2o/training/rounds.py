@@ -43,24 +43,27 @@ def check_may_set(key: str, stored: Experiment) -> None:
 
 def as_fed(experiment: Experiment, folder: RunFolder) -> Experiment:
     """Without a simulator, and after a first round, the online steps are those that rounds have brought."""
-    settings, asked_for = experiment.settings, experiment.composed.asked_for()
-    if not has_simulator(settings.task):
-        settings = replace(settings, task=replace(settings.task, env_id=NO_SIMULATOR))
-        rounds = folder.rounds() if experiment.goes_on_from_config else []
-        cause = "this run has no simulator, which task.env_id would name"
-    elif "task.held_out" in asked_for:
-        raise O2OError("task.held_out has no effect: a run with a simulator is scored there.")
-    elif (rounds := folder.rounds()) and not folder.summary_before_extension(experiment.plain_settings()):
-        cause = f"{folder.path} has gone on from recorded episodes"
+    settings, asked_for, rounds = experiment.settings, experiment.composed.asked_for(), folder.rounds()
+    if is_simulated := has_simulator(settings.task):
+        if "task.held_out" in asked_for:
+            raise O2OError("task.held_out has no effect: a run with a simulator is scored there.")
     else:
+        task = replace(settings.task, env_id=NO_SIMULATOR)
+        experiment = replace(experiment, settings=replace(settings, task=task))
+        if "online.steps" not in asked_for and not experiment.goes_on_from_config:
+            experiment = experiment.ending_at(0)  # a preset's steps are for a simulator
+    if (is_simulated and not rounds) or folder.summary_before_extension(experiment.plain_settings()):
         return experiment
     steps = rounds[-1].end if rounds else 0
-    if settings.online.steps != steps and "online.steps" in asked_for:
+    if "online.steps" in asked_for and settings.online.steps != steps:
+        cause = (
+            "has gone on from recorded episodes" if rounds else "has no simulator, which task.env_id names"
+        )
         raise O2OError(
-            f"online.steps={settings.online.steps} can't be taken, since {cause}. "
+            f"online.steps={settings.online.steps} can't be taken, since this run {cause}. "
             "To fine-tune on recorded episodes: o2o finetune RUN_DIR DATA"
         )
-    return replace(experiment, settings=settings).ending_at(steps)
+    return experiment.ending_at(steps)
 
 
 def with_round(stored: Experiment, dataset: Dataset, folder: RunFolder, new: NextRound) -> Experiment:

@@ -32,7 +32,7 @@ def check_rewards(steps: Steps, replayed: Replayed, shadows: Shadows, findings: 
 
 
 def check_pays(env: EnvRecipe, steps: Steps, findings: Findings) -> None:
-    """Poor play earns nothing in the kitchen. Of a user's own environment, nothing shows that it ever pays."""
+    """Poor play earns nothing in the kitchen. Of a user's own task, nothing shows that it ever pays."""
     if not steps.rewards.any() and (env.is_maze or not env.is_stock):
         findings.add("rewards", "In every episode the rewards are all 0: there is no reward to learn from.")
 
