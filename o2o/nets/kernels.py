@@ -37,7 +37,7 @@ def gains_from_bfloat16(device: torch.device, widths: Sequence[int]) -> bool:
 
 def prefers_onednn(x: Tensor, multiplications: int) -> bool:
     """For a product of that size with `x`, over what PyTorch would call."""
-    if not x.is_cpu or multiplications < LEAST_FOR_ONEDNN:
+    if torch.compiler.is_exporting() or not x.is_cpu or multiplications < LEAST_FOR_ONEDNN:
         return False
     if x.dtype == torch.bfloat16:  # PyTorch takes oneDNN for that too, but can't fuse the ReLU
         return processor().has_bfloat16 and not torch.is_grad_enabled()
