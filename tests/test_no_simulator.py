@@ -17,7 +17,7 @@ from o2o.evaluation.held_out import held_out_errors
 from o2o.replay import Replay
 from o2o.runs.checkpoints import Checkpoints
 from tests.datasets import checked, edit_metadata, spec_of, write_minari
-from tests.reach import BOUNDS, LIMIT, QUICK, Reach, log, make_reach, noisy, saved
+from tests.reach import BOUNDS, LIMIT, QUICK, Reach, joined, log, make_reach, noisy, saved
 from tests.support import CPU, make_agent, make_rows, read_metrics, refusal, set_constant
 
 
@@ -130,13 +130,13 @@ def test_settings_that_do_not_fit_are_refused(overrides, cause):
     assert not Path("run").exists()
 
 
-def failures():
-    return log(12, policy=noisy(0, skill=0.15))
+def mostly_failures():
+    return joined(log(12, policy=noisy(0, skill=0.15)), log(2, seed=1))
 
 
 @pytest.mark.parametrize("check", ["terminals", "resets", "rewards", "replay"])
 def test_the_checks_that_need_no_simulator_still_run(check):
-    clean = failures()
+    clean = mostly_failures()
     assert not checked(saved("clean.npz", clean), BOUNDS).findings.failed
     faults = {
         "terminals": clean | {"terminals": clean["terminals"] | clean["timeouts"]},
