@@ -18,11 +18,12 @@ def read_report(
     baseline: str | None = None,
     methods: "Methods | None" = None,
     curves: Sequence[str] = (),
+    spread: str = "ci",
 ) -> "Report":
     """Reads the runs under `dirs`, and writes nothing."""
     from o2o.report.report import make_report  # late, so that help doesn't wait
 
-    return make_report(dirs, baseline, methods, curves)
+    return make_report(dirs, baseline, methods, curves, spread)
 
 
 def write_report(dirs: "Folders", out: str | Path, **options: Any) -> "Report":
@@ -60,9 +61,21 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--curve", metavar="METRIC", action="append", default=[], help="also draw this one, such as critic/q"
     )
+    parser.add_argument(
+        "--spread",
+        metavar="ci|std|sem",
+        default="ci",
+        help="what ± and the bands show: a 95%% interval (default), standard deviation or standard error",
+    )
     parsed = parser.parse_intermixed_args(arguments)
     methods = {name: new or name for name, _, new in (given.partition(":") for given in parsed.method)}
-    report = read_report(parsed.dirs, baseline=parsed.baseline, methods=methods or None, curves=parsed.curve)
+    report = read_report(
+        parsed.dirs,
+        baseline=parsed.baseline,
+        methods=methods or None,
+        curves=parsed.curve,
+        spread=parsed.spread,
+    )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ± and →
     is_one_folder = len(parsed.dirs) == 1 and parsed.dirs[0].expanduser().is_dir()

@@ -30,10 +30,11 @@ def choose(tasks: list[Task], chosen: Methods | None, baseline: str | None) -> l
         group.place, group.usual_name = list(new_names).index(group.method) if chosen else 0, group.method
         if new_names[group.method] != group.method:
             group.label = group.method = new_names[group.method]
+    renamed = {group.method for group in baselines if group.method != group.usual_name}
     for task in tasks:
         task.groups = sorted(
             (group for group in task.groups if group in shown), key=lambda group: group.place
         )
         task.baselines = [group for group in task.groups if group in baselines]
-        task.baseline_name = new_names.get(wanted, wanted)
+        task.baseline_name = new_names.get(wanted, " or ".join(sorted(renamed)) or wanted)
     return [task for task in tasks if task.groups]

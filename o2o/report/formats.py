@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from o2o.common.columns import aligned
+from o2o.report.cells import Best
 from o2o.report.rows import MEASURES, Row
-from o2o.report.tables import Best, Table
+from o2o.report.tables import Table
 
 TERMINAL_WIDTH = 100
 LATEX = {
@@ -97,9 +98,8 @@ def as_record(row: Row) -> dict[str, Any]:
     record: dict[str, Any] = {}
     for name, value in vars(row).items():
         if name in MEASURES:
-            mean, half_width = (value.value, value.half_width) if value else (None, None)
-            low, high = (mean - half_width, mean + half_width) if half_width else (None, None)
-            record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
+            low, high = (value.low, value.high) if value and value.half_width else (None, None)
+            record |= {name: value and value.value, f"{name}_low": low, f"{name}_high": high}
         elif value is not None:
             record[name] = value
     return record

@@ -1,14 +1,17 @@
 """Sorts runs into tasks, and each task's runs into groups that differ only by seed."""
 
 import dataclasses
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from o2o.d4rl.catalogue import TASKS as D4RL_TASKS
+from o2o.report.intervals import SHARE, UNLIMITED, Limits
 from o2o.report.runs import Run
-from o2o.report.settings import PROTOCOL, UNSET, Settings, differing, task_and_method
+from o2o.report.settings import PROTOCOL, UNSET, Settings, differing, shared_key, task_and_method
 from o2o.report.versions import by_agent, by_environment
 from o2o.schema import SUCCESS_SCORES
 
@@ -22,19 +25,20 @@ class Group:
     defaults: Settings  # the values that those replaced
     runs: list[Run]  # finished, one for each seed
     unfinished: list[Run]  # or diverged, or damaged
+    warnings: list[str]  # on the runs that were left out
     # Set by `name_groups`.
     label: str = ""  # unique within the task
     method: str = ""  # shared with the like groups of other tasks
     varied: list[str] = field(default_factory=list)  # the settings that were swept for this algorithm
     named: Settings = field(default_factory=dict)  # those that its label shows
+    shared: Settings = field(default_factory=dict)  # the overrides that every run has, which no label shows
     # Set by `choose`.
     place: int = 0
     usual_name: str = ""  # its method, before any renaming
 
     def value(self, key: str) -> str:
         """A phase without a value of its own has the shared one."""
-        shared = re.sub(r"^algo\.(offline|online)\.", "algo.", key)
-        return self.settings.get(key, self.settings.get(shared, self.overrides.get(key, UNSET)))
+        return self.settings.get(key, self.settings.get(shared_key(key), self.overrides.get(key, UNSET)))
 
     @property
     def algorithm(self) -> str:
@@ -62,7 +66,9 @@ class Task:
     dataset: str
     fingerprint: str | None
     groups: list[Group]
+    spread: str = "ci"  # what its ± and its bands show
     label: str = ""  # set by `name_tasks`
+    unsaid: Settings = field(default_factory=dict)  # what the label leaves to a note
     protocol: Settings = field(default_factory=dict)  # that of most groups; set by `set_protocols`
     baselines: list[Group] = field(default_factory=list)  # set by `choose`
     baseline_name: str = ""
@@ -83,6 +89,19 @@ class Task:
     def data_level(self) -> dict[str, float]:
         """What the dataset's own episodes scored, by metric."""
         return next((run.data_level for group in self.groups for run in group.runs if run.data_level), {})
+
+    def limits(self, measure: str) -> Limits:
+        """What a row's measure can be. A return can be anything, even a normalised one."""
+        if measure.endswith("length"):
+            return 1, self._step_limit()
+        return (SHARE if measure == "regret" else (0, 100)) if self.has_success else UNLIMITED
+
+    def _step_limit(self) -> float:
+        if recorded := [run.step_limit for group in self.groups for run in group.runs if run.step_limit]:
+            return max(recorded)
+        benchmark = D4RL_TASKS.get(self.settings.get("task.env_id", ""))
+        usual = benchmark.maze.step_limit if benchmark else math.inf
+        return float(self.settings.get("task.max_episode_steps", usual))
 
     def closest_baseline(self, to: Group) -> Group | None:
         """The finished one with the fewest settings that differ from those of `to`."""
@@ -112,15 +131,14 @@ def natural_order(text: str) -> tuple[int, float, str]:
     return (0, float(text), "") if re.fullmatch(r"-?(\d+\.?\d*(e[-+]?\d+)?|inf)", text) else (1, 0.0, text)
 
 
-def group_runs(runs: Sequence[Run], warnings: list[str]) -> list[Task]:
-    """Adds to `warnings` each run that was left out as a repeat."""
+def group_runs(runs: Sequence[Run], spread: str) -> list[Task]:
     runs = [_with_score(run, runs) for run in runs]
     finished = [run for run in runs if run.result]
     runs = finished + [_completed(run, finished) for run in runs if not run.result]
     runs = [run for alike in partition(runs, _task_key) for run in by_environment(alike)]
     by_row = partition(runs, lambda run: (_task_key(run), frozenset(run.method.items())))
     runs = [run for seeds in by_row for run in by_agent(seeds, runs)]
-    return sorted((_task(alike, warnings) for alike in partition(runs, _task_key)), key=_task_order)
+    return sorted((_task(alike, spread) for alike in partition(runs, _task_key)), key=_task_order)
 
 
 def _task_key(run: Run) -> Hashable:
@@ -134,10 +152,10 @@ def _with_score(run: Run, runs: Sequence[Run]) -> Run:
     return dataclasses.replace(run, task=run.task | {"task.score": score_is})
 
 
-def _task(runs: list[Run], warnings: list[str]) -> Task:
+def _task(runs: list[Run], spread: str) -> Task:
     first, overrides = runs[0], task_and_method(runs[0].origin.overrides)[0]
-    groups = [_group(seeds, warnings) for seeds in partition(runs, lambda run: frozenset(run.method.items()))]
-    return Task(first.task, overrides, first.dataset, first.fingerprint, groups)
+    groups = [_group(seeds) for seeds in partition(runs, lambda run: frozenset(run.method.items()))]
+    return Task(first.task, overrides, first.dataset, first.fingerprint, groups, spread)
 
 
 def _task_order(task: Task) -> tuple[object, ...]:
@@ -157,8 +175,8 @@ def _completed(run: Run, finished: Sequence[Run]) -> Run:
     return dataclasses.replace(run, fingerprint=on_same_data[0].fingerprint) if on_same_data else run
 
 
-def _group(runs: list[Run], warnings: list[str]) -> Group:
-    kept = []
+def _group(runs: list[Run]) -> Group:
+    kept, warnings = [], [run.damage for run in runs if run.damage]
     for first, *repeats in sorted(partition(runs, lambda run: run.seeds), key=lambda same: same[0].seeds):
         kept.append(first)
         for run in repeats:
@@ -167,4 +185,4 @@ def _group(runs: list[Run], warnings: list[str]) -> Group:
     origin = runs[0].origin
     overrides, defaults = task_and_method(origin.overrides)[1], task_and_method(origin.defaults)[1]
     finished, unfinished = [run for run in kept if run.result], [run for run in kept if not run.result]
-    return Group(runs[0].method, overrides, defaults, finished, unfinished)
+    return Group(runs[0].method, overrides, defaults, finished, unfinished, warnings)

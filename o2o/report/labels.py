@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
-from o2o.common.nested import flatten, is_under
+from o2o.common.nested import flatten
 from o2o.report.groups import Group, Task, joined, natural_order, partition
 from o2o.report.protocols import choice, departures, set_protocols
-from o2o.report.settings import CODE, PHASES, PROTOCOL, Settings, describe, differing
+from o2o.report.settings import CODE, PROTOCOL, Settings, describe, differing
 from o2o.runs.origin import BORROWED_FROM
 from o2o.settings.files import base_values
 
-ALGORITHM_ORDER = ("o2o", "calql", "cql", "iql", "disc_golf", "wsrl", "rlpd", "sac", "fql", "rebrac")
+ALGORITHM_ORDER = ("o2o", "calql", "cql", "iql", "disc_golf", "wsrl", "rlpd", "sac", "fql", "rebrac", "bc")
 
 
-def name_groups(tasks: Sequence[Task]) -> Iterator[str]:
-    """Names and orders the groups. Yields what the names leave unsaid."""
+def name_groups(tasks: Sequence[Task]) -> None:
+    """Names and orders the groups."""
     task_of = {group: task for task in tasks for group in task.groups}
-    if shared := _shared(list(task_of)):
-        yield f"Every run has {describe(shared, ', ')}."
+    shared = _shared(list(task_of))
     for group in task_of:
+        group.shared = shared
         group.named = {k: v for k, v in group.overrides.items() if k not in PROTOCOL and k not in shared}
         if "0" in (group.overrides.get("offline.steps"), group.defaults.get("offline.steps")):
             group.named["offline.steps"] = group.overrides["offline.steps"]  # it changes whether it pretrains
@@ -26,7 +26,6 @@ def name_groups(tasks: Sequence[Task]) -> Iterator[str]:
         varied = list({key: None for alike in partition(family, task_of.get) for key in _varied(alike)})
         for group in family:
             group.varied = varied
-        yield from _unless_named(family)
     for twins in partition(task_of, lambda group: _name(group, {})):
         if not all("init_from" in group.settings for group in twins):  # else it only saved time
             _add_to_names(twins, ["init_from"])
@@ -63,17 +62,6 @@ def _varied(groups: Sequence[Group]) -> Iterator[str]:
         chosen = {key for group in alike for key in group.overrides} - {BORROWED_FROM}
         keys = differing([group.settings for group in alike])
         yield from (key for key in keys if key in chosen and len({g.value(key) for g in alike}) > 1)
-
-
-def _unless_named(family: Sequence[Group]) -> Iterator[str]:
-    usual = {
-        key: " or ".join(dict.fromkeys(values))
-        for key in family[0].varied
-        if key not in PROTOCOL and not is_under(key, PHASES)
-        if (values := [g.settings[key] for g in family if key in g.settings and key not in g.named])
-    }
-    if usual:
-        yield f"Unless named, {family[0].algorithm} has {describe(usual, ', ')}."
 
 
 def _add_to_names(groups: Sequence[Group], keys: Sequence[str]) -> None:

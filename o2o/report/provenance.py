@@ -44,7 +44,10 @@ def borrowed_pretrainings(tasks: Sequence[Task]) -> Iterator[str]:
 def own_code(tasks: Sequence[Task]) -> Iterator[str]:
     groups = [(group, task) for task in tasks for group in task.groups]
     if any(CODE in group.settings or f"task.env.{CODE}" in task.settings for group, task in groups):
-        yield f"{CODE}= tells apart runs that were made by different versions of your own code."
+        yield (
+            f"{CODE}= tells apart versions of your own code, by the start of the digests that runs.csv and "
+            "each run's summary.json list."
+        )
     for group, task in groups:
         yield from code_notes(group.runs, f"{group.label} on {task.label}")
 
@@ -119,7 +122,11 @@ def run_records(tasks: Sequence[Task]) -> list[dict[str, Any]]:
             "folder": str(run.path),
             "overrides": as_typed(group.overrides),
             "init_from": run.init_from,
-            **{f"code.{part}": each.digest for part, each in run.origin.code.items() if each.sources},
+            **{
+                f"code.{part}": each.digest
+                for part, each in run.origin.code.items()
+                if each.sources or (each.spec and f"task.env.{CODE}" in task.settings)
+            },
             **{f"derived.{name}": value for name, value in run.derived.items()},
         }
         for task in tasks

@@ -10,18 +10,10 @@ from o2o.errors import O2OError, did_you_mean
 from o2o.report import formats
 from o2o.report.choice import Methods, choose
 from o2o.report.groups import Task, group_runs
+from o2o.report.intervals import SPREADS
 from o2o.report.labels import name_groups
 from o2o.report.output import check_free, replace_report
-from o2o.report.provenance import (
-    borrowed_pretrainings,
-    data_problems,
-    derived_values,
-    gaits,
-    mixed_versions,
-    own_code,
-    run_records,
-    unpublished,
-)
+from o2o.report.provenance import data_problems, mixed_versions, run_records
 from o2o.report.rows import Row
 from o2o.report.runs import find_runs
 from o2o.report.tables import Table, make_tables
@@ -34,7 +26,7 @@ if TYPE_CHECKING:
 
 Folders = str | Path | Sequence[str | Path]
 PAGE = "index.html"
-PRINTED = ("results", "paired", "iqm")
+PRINTED = ("results", "published", "paired", "iqm", "improvement")
 
 
 @dataclass(frozen=True)
@@ -53,9 +45,11 @@ class Report:
     @cached_property
     def plots(self) -> dict[str, "Plot"]:
         """Adds to the warnings the maps that can't be read."""
-        from o2o.report.figures import curves, maps, plot, sensitivity  # late, so that tables don't wait
+        # Late, so that tables don't wait.
+        from o2o.report.figures import curves, maps, plot, profiles, sensitivity
 
-        plots = [*curves.curve_plots(self.tasks, self.curves), *sensitivity.sensitivity_plots(self.tasks)]
+        plots = [*curves.curve_plots(self.tasks, self.curves), *profiles.profile_plots(self.tasks)]
+        plots += sensitivity.sensitivity_plots(self.tasks)
         return plot.by_file_name([*plots, *maps.map_plots(self.tasks, self.warnings)])
 
     def figure(self, name: str) -> "Figure":
@@ -94,21 +88,25 @@ class Report:
 
 
 def make_report(
-    dirs: Folders, baseline: str | None = None, methods: Methods | None = None, curves: Sequence[str] = ()
+    dirs: Folders,
+    baseline: str | None = None,
+    methods: Methods | None = None,
+    curves: Sequence[str] = (),
+    spread: str = "ci",
 ) -> Report:
     """Reads the runs under `dirs`, and writes nothing."""
+    _require("The spread", spread, list(SPREADS))
     folders = [Path(folder).expanduser() for folder in ([dirs] if isinstance(dirs, str | Path) else dirs)]
     warnings: list[str] = []
-    tasks = group_runs(find_runs(folders, warnings), warnings)
-    notes = [*name_groups(tasks), *name_tasks(tasks)]
+    tasks = group_runs(find_runs(folders, warnings), spread)
+    name_groups(tasks)
+    name_tasks(tasks)
     tasks = choose(tasks, [methods] if isinstance(methods, str) else methods, baseline)
     curves = [curves] if isinstance(curves, str) else curves
     _check_logged(curves, tasks)
-    notes += [*borrowed_pretrainings(tasks), *derived_values(tasks), *gaits(tasks)]
-    notes += [*own_code(tasks), *unpublished(tasks)]
+    warnings += [warning for task in tasks for group in task.groups for warning in group.warnings]
     warnings += [*data_problems(tasks), *mixed_versions(tasks)]
-    # These bear on the numbers, so they go wherever a table goes.
-    tables = {table.name: table for table in make_tables(tasks, list(dict.fromkeys(notes + warnings)))}
+    tables = {table.name: table for table in make_tables(tasks, warnings)}
     return Report(tasks, tables, [*warnings, *mixed_versions(tasks, ["o2o"])], curves)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from o2o.report import intervals
 from o2o.report.groups import Group, Task, joined
 from o2o.report.intervals import Estimate
-from o2o.report.labels import methods
 from o2o.report.runs import WITHOUT_RESULT, Run
 from o2o.report.settings import BUDGET, PROTOCOL, as_typed, short_name
 
@@ -32,10 +31,12 @@ class Row:
     offline_length: Estimate | None = None
     length: Estimate | None = None
     # What a table leaves to its headings and notes. Across tasks, values that differ are joined by a slash.
+    spread: str = ""
     overrides: str = ""
     protocol: str = ""
     baseline_overrides: str | None = None
     unequal_budget: str | None = None  # how the method's differs from the baseline's
+    source: str | None = None  # beside published results: whether it was run here, or who published it
 
     @property
     def left_out(self) -> str:
@@ -49,8 +50,9 @@ def measured(runs: Sequence[Run], measure: str) -> list[float]:
     return [] if None in values else values
 
 
-def _by_seed(runs: Sequence[Run], measure: str) -> dict[tuple[int, int], float]:
-    return dict(zip((run.seeds for run in runs), measured(runs, measure), strict=False))
+def evaluated_alike(runs: Sequence[Run]) -> bool:
+    """Whether their regrets are means over the same steps."""
+    return len({tuple(step for step in run.curve("online", "eval/return") if step) for run in runs}) < 2
 
 
 def _overrides(*groups: Group) -> str:
@@ -58,8 +60,8 @@ def _overrides(*groups: Group) -> str:
     return as_typed(joined(groups, keys + ["init_from"] * ("init_from" in groups[0].settings)))
 
 
-def _row(task: Task, /, *groups: Group, **particulars: Any) -> Row:
-    """Of one group, or of one method's groups on several tasks."""
+def row_of(task: Task, /, *groups: Group, own: Sequence[Group] = (), **particulars: Any) -> Row:
+    """Of one group, or of several. If some of those are a baseline's, `own` are the method's."""
     statuses = [run.status for group in groups for run in group.unfinished]
     usual: dict[str, Any] = {
         "task": task.label,
@@ -68,13 +70,14 @@ def _row(task: Task, /, *groups: Group, **particulars: Any) -> Row:
         "seeds": min(len(group.runs) for group in groups),
         **{status: statuses.count(status) for status in WITHOUT_RESULT},
         "shares_pretraining": any(group.shares_pretraining for group in groups),
-        "overrides": _overrides(*groups),
-        "protocol": as_typed(joined(groups, PROTOCOL)),
+        "overrides": _overrides(*own or groups),
+        "protocol": as_typed(joined(own or groups, PROTOCOL)),
+        "spread": task.spread,
     }
     return Row(**usual | particulars)
 
 
-def _unequal_budget(group: Group, baseline: Group) -> str:
+def unequal_budget(group: Group, baseline: Group) -> str:
     """An algorithm that by design has no pretraining isn't short of any."""
     by_design = group.value("offline.steps") == "0" and "offline.steps" not in group.overrides
     return ", ".join(
@@ -84,9 +87,10 @@ def _unequal_budget(group: Group, baseline: Group) -> str:
     )
 
 
-def result_row(task: Task, group: Group) -> Row:
-    means = {m: intervals.mean(values) for m in MEASURES if (values := measured(group.runs, m))}
-    return _row(task, group, **means)
+def result_row(task: Task, group: Group, **particulars: Any) -> Row:
+    values = {measure: measured(group.runs, measure) for measure in MEASURES}
+    means = {m: intervals.mean(each, task.limits(m), task.spread) for m, each in values.items() if each}
+    return row_of(task, group, **means | particulars)
 
 
 def paired_rows(task: Task) -> Iterator[Row]:
@@ -97,22 +101,24 @@ def paired_rows(task: Task) -> Iterator[Row]:
             continue
         partners = {run.seeds: run for run in baseline.runs}
         own = [run for run in group.runs if run.seeds in partners]
-        same_span = all(group.value(key) == baseline.value(key) for key in ("online.steps", "eval.every"))
+        same_span = all(evaluated_alike([run, partners[run.seeds]]) for run in own)
         differences = {}
         for measure in MEASURES:
             ours, theirs = measured(own, measure), measured([partners[run.seeds] for run in own], measure)
             if ours and theirs and (same_span or measure != "regret"):
-                differences[measure] = intervals.mean_difference(ours, theirs)
+                differences[measure] = intervals.mean_difference(
+                    ours, theirs, task.limits(measure), task.spread
+                )
         # A pair is lost with either of its runs.
         seeds = {run.seeds for run in group.runs}
         lost = group.unfinished + [run for run in baseline.unfinished if run.seeds in seeds]
         if own or lost:
-            yield _row(
+            yield row_of(
                 task,
                 replace(group, runs=own, unfinished=lost),
                 baseline=baseline.label,
                 baseline_overrides=_overrides(baseline),
-                unequal_budget=_unequal_budget(group, baseline),
+                unequal_budget=unequal_budget(group, baseline),
                 **differences,
             )
 
@@ -122,18 +128,10 @@ def gain_rows(task: Task) -> Iterator[Row]:
     for group in task.groups:
         if group.fine_tunes and group.value("offline.steps") != "0":
             gains = {
-                after: intervals.mean_difference(measured(group.runs, after), measured(group.runs, before))
+                after: intervals.mean_difference(
+                    measured(group.runs, after), measured(group.runs, before), task.limits(after), task.spread
+                )
                 for after, before in (("final", "offline"), ("length", "offline_length"))
                 if measured(group.runs, before)
             }
-            yield _row(task, group, baseline=PRETRAINED, **gains)
-
-
-def iqm_rows(scored: Sequence[Task]) -> Iterator[Row]:
-    """The interquartile mean across tasks, for the methods that ran on all of them."""
-    for method in methods(scored) if len(scored) > 1 else []:
-        groups = [group for task in scored for group in task.groups if group.method == method]
-        if len(groups) == len(scored):
-            values = {m: [_by_seed(g.runs, m) for g in groups] for m in ("offline", "final", "regret")}
-            means = {m: intervals.interquartile_mean(each) for m, each in values.items() if all(each)}
-            yield _row(scored[0], *groups, task=f"IQM of {len(scored)} tasks", method=method, **means)
+            yield row_of(task, group, baseline=PRETRAINED, **gains)

@@ -1,16 +1,15 @@
-"""Finds run folders, and reads what a report needs of each."""
+"""Reads what a report needs of each run."""
 
-import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from o2o.common.nested import flatten, is_under
 from o2o.errors import O2OError
+from o2o.report.search import DAMAGE, describe_damage, holds_run, walk
 from o2o.report.settings import PHASES, Settings, task_and_method
-from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
 from o2o.runs.metrics import first_and_last_evaluation, is_number, regret
 from o2o.runs.origin import INCIDENTAL, Origin, Pretraining, as_trained
@@ -41,6 +40,7 @@ class Run:
     origin: Origin
     dataset: str
     status: str = "damaged"  # finished, or one of WITHOUT_RESULT
+    damage: str = ""  # a sentence on it
     metrics: list[dict[str, Any]] = field(default_factory=list)
     score_is: str | None = None  # until something tells
     published: bool | None = None  # whether a paper ran these settings
@@ -51,6 +51,7 @@ class Run:
     versions: dict[str, str] = field(default_factory=dict)
     derived: dict[str, float | str] = field(default_factory=dict)  # what each `auto` came to
     data_level: dict[str, float] = field(default_factory=dict)
+    step_limit: int | None = None  # of an episode, where the summary gives it
 
     @property
     def seeds(self) -> tuple[int, int]:
@@ -68,42 +69,24 @@ class Run:
 
 
 def find_runs(folders: Sequence[Path], skipped: list[str]) -> list[Run]:
-    """The runs under `folders`. Adds to `skipped` a sentence on each that couldn't be read."""
+    """The runs under `folders`. Adds to `skipped` a sentence on each that belongs to no row."""
     runs: list[Run] = []
-    seen: set[Path] = set()
-    for path in [path for folder in folders for path in _candidates(readable(folder), seen, skipped)]:
+    for path, names in walk(folders, skipped):
+        run = None
         try:
-            # Else it is the output of `o2o study`, or of another program.
-            if (path / "metrics.jsonl").exists() or b"format_version" in (path / "config.yaml").read_bytes():
-                runs.append(_identify(RunFolder(path)))
-                _read(runs[-1], RunFolder(path))
-        except (O2OError, OSError) as error:
-            cause = " ".join(str(error).replace(f"{path}{os.sep}", "its ").split()).removeprefix(f"{path} ")
-            skipped.append(f"Left out {path}: {cause.rstrip('.')}.")
-        except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
-            cause = f"they lack {error}" if isinstance(error, KeyError) else str(error)
-            skipped.append(f"Left out {path}: its files are damaged ({cause}).")
+            if holds_run(path, names):
+                runs.append(run := _identify(RunFolder(path)))
+                _read(run, RunFolder(path))
+        except DAMAGE as error:
+            sentence = f"Left out {path}: {describe_damage(error, path)}."
+            if run is None:
+                skipped.append(sentence)
+            else:
+                run.damage = sentence
     if all(run.status == "damaged" for run in runs):
-        where = ", ".join(map(str, folders))
-        raise O2OError(" ".join([f"Found no run of o2o train to report in {where}.", *skipped[:3]]))
+        where, causes = ", ".join(map(str, folders)), [*skipped, *(run.damage for run in runs)]
+        raise O2OError(" ".join([f"Found no run of o2o train to report in {where}.", *causes[:3]]))
     return runs
-
-
-def _candidates(folder: Path, seen: set[Path], skipped: list[str]) -> Iterator[Path]:
-    if not folder.is_dir():
-        raise O2OError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
-    if (place := Path(str(folder)).resolve()) in seen:
-        return
-    seen.add(place)
-    try:
-        names = {entry.name for entry in folder.iterdir()}
-        if "config.yaml" in names or {"metrics.jsonl", "summary.json"} <= names:
-            yield folder
-        for name in sorted(names):
-            if not name.startswith(".") and (folder / name).is_dir():
-                yield from _candidates(folder / name, seen, skipped)
-    except OSError as error:
-        skipped.append(f"Left out {folder}: {error.strerror}.")
 
 
 def _identify(folder: RunFolder) -> Run:
@@ -127,13 +110,14 @@ def _read(run: Run, folder: RunFolder) -> None:
             for name, value in summary.get("derived", {}).items()
         }
         run.data_level = {str(k): float(v) for k, v in summary["dataset"].get("level", {}).items()}
+        run.step_limit = int(summary.get("max_episode_steps") or 0) or None
         run.result = _result(summary, metrics, int(run.method["online.steps"]))
         run.method |= {} if summary.get("evaluated_evenly", True) else {"eval.every": UNEVEN}
-    run.metrics, run.score_is = metrics, run.score_is or _own_measure(metrics)
+    run.metrics, run.score_is = metrics, run.score_is or own_measure(metrics)
     run.status = "finished" if summary else "diverged" if folder.has_diverged() else "unfinished"
 
 
-def _own_measure(metrics: list[dict[str, Any]]) -> str | None:
+def own_measure(metrics: list[dict[str, Any]]) -> str | None:
     """A task's own measure is the first of these that its evaluations hold."""
     logged = (
         name for name in ("final_success", "success", "return") for line in metrics if f"eval/{name}" in line

@@ -19,8 +19,8 @@ VARIANTS = {
 SAID_IN_FULL = ("task.single_goal", "task.change.actuators")
 
 
-def name_tasks(tasks: Sequence[Task]) -> Iterator[str]:
-    """Gives each task a label of its own. Yields what the labels leave unsaid."""
+def name_tasks(tasks: Sequence[Task]) -> None:
+    """Gives each task a label of its own."""
     for variants in partition(tasks, _plain_name):
         for task in variants:
             words = (
@@ -32,14 +32,20 @@ def name_tasks(tasks: Sequence[Task]) -> Iterator[str]:
             _tell_apart(alike)
         varied = differing([task.settings for task in variants])
         for task in variants:
-            unsaid = {
+            task.unsaid = {
                 key: value
                 for key, value in _brief(task.settings | task.overrides).items()
                 if key in (*varied, *task.overrides, *VARIANTS) and key not in SAID_IN_FULL
                 if value != _plain_name(task) and describe({key: value}) not in task.label
+                if not _plain_name(task).endswith(f" on {value}")
             }
-            if unsaid:
-                yield f"{task.label}: {describe(unsaid, ', ')}."
+
+
+def unsaid_of_tasks(tasks: Sequence[Task]) -> Iterator[str]:
+    for alike in partition(tasks, lambda task: describe(task.unsaid)):
+        if unsaid := describe(alike[0].unsaid, ", "):
+            is_everywhere = len(alike) == len(tasks) > 1
+            yield f"{'Every task' if is_everywhere else '; '.join(task.label for task in alike)}: {unsaid}."
 
 
 def _plain_name(task: Task) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from o2o.report.runs import Run
 from o2o.report.settings import CODE, Settings, differing
-from o2o.runs.code import AGENTS, ENVIRONMENT, digest, equivalents
+from o2o.runs.code import AGENTS, ENVIRONMENT, equivalents
 
 UNRECORDED = "unrecorded"
 SHOWN_DIGITS, LONGEST_ARGUMENT = 6, 40
@@ -53,11 +53,16 @@ def by_agent(seeds: Sequence[Run], everywhere: Sequence[Run]) -> list[Run]:
         if is_split or len(set(same.values())) > 1:
             for own, version in zip(shown, versions, strict=True):
                 own.append(version if is_split else same[str(version)])
-    labels = [UNRECORDED if UNRECORDED in own else digest(own)[:SHOWN_DIGITS] for own in shown]
+    labels = [UNRECORDED if UNRECORDED in own else _label(own) for own in shown]
     return [
         replace(run, method=run.method | {CODE: label}) if own else run
         for run, own, label in zip(seeds, shown, labels, strict=True)
     ]
+
+
+def _label(digests: Sequence[str | None]) -> str:
+    """As the runs' own files have them, so that a search finds them. Each phase's class has one."""
+    return "+".join(dict.fromkeys(digest[:SHOWN_DIGITS] for digest in digests if digest))
 
 
 def code_notes(runs: Sequence[Run], where: str) -> Iterator[str]:

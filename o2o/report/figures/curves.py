@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,8 +15,10 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from o2o.report import intervals
 from o2o.report.figures.plot import (
     BASELINE_STYLE,
+    CROWDED,
     Plot,
     add_legend,
+    band_opacity,
     measure_by_task,
     method_styles,
     panel_title,
@@ -24,14 +26,15 @@ from o2o.report.figures.plot import (
     wrapped,
 )
 from o2o.report.groups import Group, Task
+from o2o.report.intervals import SHARE, SPREADS, UNLIMITED, Limits
 from o2o.report.runs import Run
 
 Shown = dict[Task, list[Group]]
 
-CROWDED = 4  # with more methods than this, bands hide each other
 MOST_MARKERS = 12
 PHASES = ("offline", "online")
-BANDS = "Unsmoothed means over finished seeds, with 95% intervals (Student's t)."
+BANDS = "Unsmoothed mean over finished seeds ± {}, cut at what is possible."
+BETWEEN = " Where seeds were measured at different steps, each is read off its own straight line."
 TRUST = "Both are over the training batches, and σ is the standard deviation that the check reads. "
 ONE_SEED: dict[str, Any] = {"linewidth": 0.5, "alpha": 0.7}
 DATA_LEVEL: dict[str, Any] = {"color": "0.45", "linestyle": "-.", "linewidth": 0.9}
@@ -44,17 +47,17 @@ class Quantity:
     metric: str
     label: str
     scale: float = 1
-    lowest: float = -math.inf
-    highest: float = math.inf
+    limits: Limits = UNLIMITED
     stand_in: str | None = None  # the metric to draw for a run that lacks this one
     is_plain: bool = False  # else eval/success stands for the task's score
 
     def on(self, task: Task) -> "Quantity":
+        if self.metric.endswith("/length"):
+            return replace(self, limits=task.limits("length"))
         if self.is_plain or self.metric != "eval/success":
             return self
-        if task.has_success:
-            return Quantity(self.phase, f"eval/{task.score_is}", f"{task.score_name} (%)", 100, 0, 100)
-        return Quantity(self.phase, f"eval/{task.score_is}", task.score_name)
+        label, scale = (f"{task.score_name} (%)", 100) if task.has_success else (task.score_name, 1)
+        return Quantity(self.phase, f"eval/{task.score_is}", label, scale, task.limits("final"))
 
     def curves(self, runs: Sequence[Run]) -> list[dict[int, float]]:
         second = self.stand_in or self.metric
@@ -62,11 +65,12 @@ class Quantity:
         return [{step: self.scale * value for step, value in curve.items()} for curve in curves if curve]
 
 
-PRETRAINING = Quantity("offline", "eval/success", "success (%)", 100, 0, 100)
-SCORE = Quantity("online", "eval/success", "success (%)", 100, 0, 100)
-LENGTH = Quantity("online", "eval/length", "episode length", lowest=0)
-TRUSTED = Quantity("online", "trust/fraction", "trusted fraction", 1, 0, 1)
-SIGMA = Quantity("online", "trust/std", "ensemble σ", lowest=0, stand_in="critic/std")  # as with gate=actor
+PRETRAINING = Quantity("offline", "eval/success", "success (%)", 100)
+SCORE = Quantity("online", "eval/success", "success (%)", 100)
+LENGTH = Quantity("online", "eval/length", "episode length")
+TRUSTED = Quantity("online", "trust/fraction", "trusted fraction", limits=SHARE)
+# With gate=actor, a run has only the stand-in.
+SIGMA = Quantity("online", "trust/std", "ensemble σ", limits=(0, math.inf), stand_in="critic/std")
 
 
 def curve_plots(tasks: Sequence[Task], extra: Sequence[str] = ()) -> Iterator[Plot]:
@@ -75,24 +79,24 @@ def curve_plots(tasks: Sequence[Task], extra: Sequence[str] = ()) -> Iterator[Pl
     def plot(name: str, title: str, quantities: Sequence[Quantity], lead: str = "") -> Iterator[Plot]:
         if shown := _having([q for q in quantities if q is not SIGMA], tasks):  # every critic has a σ
             present = [quantity for quantity in quantities if _having([quantity], list(shown))]
-            yield Plot(name, title, lead + _caption(shown), partial(_draw, shown, present, styles))
+            yield Plot(name, title, lead + _caption(shown, present), partial(_draw, shown, present, styles))
 
     yield from plot(
         "curves",
         "Learning curves",
         [PRETRAINING] * (len(tasks) == 1) + [SCORE] + [LENGTH] * any(map(_lengths_vary, tasks)),
     )
-    learners = _having([SCORE], tasks)
-    if any(len(groups) > CROWDED for groups in learners.values()):
-        painter = partial(_draw_apart, learners, styles)
-        yield Plot("curves-by-method", "Each method alone", _caption(learners), painter)
+    if crowded := {task: groups for task, groups in _having([SCORE], tasks).items() if len(groups) > CROWDED}:
+        painter = partial(_draw_apart, crowded, styles)
+        yield Plot("curves-by-method", "Each method alone", _caption(crowded, [SCORE]), painter)
     if len(tasks) > 1:
         yield from plot("pretraining", "Pretraining", [PRETRAINING])
     yield from plot("trust", "Trust during fine-tuning", [TRUSTED, SIGMA], TRUST)
     for metric in extra:
-        yield from plot(
-            f"curve-{metric}", metric, [Quantity(phase, metric, metric, is_plain=True) for phase in PHASES]
-        )
+        limits = SHARE if metric.endswith(("success", "/fraction")) else UNLIMITED
+        limits = SIGMA.limits if metric in (SIGMA.metric, SIGMA.stand_in) else limits
+        quantities = [Quantity(phase, metric, metric, limits=limits, is_plain=True) for phase in PHASES]
+        yield from plot(f"curve-{metric}", metric, quantities)
 
 
 def _lengths_vary(task: Task) -> bool:
@@ -111,31 +115,40 @@ def _has(task: Task, group: Group, quantity: Quantity) -> bool:
     return drawn and bool(quantity.on(task).curves(group.runs + group.unfinished))
 
 
-def _caption(shown: Shown) -> str:
+def _caption(shown: Shown, quantities: Sequence[Quantity]) -> str:
     groups = [group for each in shown.values() for group in each]
     if all(len(group.runs) < 2 for group in groups):
         return "Each line is one seed, unsmoothed."
     shared = dict.fromkeys(group.method for group in groups if group.shares_pretraining)
     caveat = f" Seeds share a pretraining, and are not independent, in: {'; '.join(shared)}." * bool(shared)
-    return f"{BANDS}{caveat}"
+    is_ragged = any(
+        len(set(map(frozenset, quantity.on(task).curves(group.runs)))) > 1
+        for task, each in shown.items()
+        for group in each
+        for quantity in quantities
+    )
+    return BANDS.format(SPREADS[next(iter(shown)).spread]) + BETWEEN * is_ragged + caveat
 
 
-def mean_curve(curves: Sequence[dict[int, float]]) -> tuple[list[int], np.ndarray, np.ndarray]:
-    """Steps, means and half-widths, at the steps that every seed has."""
-    steps = sorted(set.intersection(*map(set, curves)))
-    estimates = [intervals.mean([curve[step] for curve in curves]) for step in steps]
-    return steps, np.array([e.value for e in estimates]), np.array([e.half_width or 0 for e in estimates])
+def on_common_steps(curves: Sequence[dict[int, float]]) -> tuple[list[int], np.ndarray]:
+    """The steps of any seed, where all have begun and none has ended, and each seed's line at those."""
+    first, last = max(map(min, curves)), min(map(max, curves))
+    steps = sorted({step for curve in curves for step in curve if first <= step <= last})
+    return steps, np.array([np.interp(steps, *zip(*sorted(curve.items()), strict=True)) for curve in curves])
 
 
-def _draw_group(axes: Axes, quantity: Quantity, group: Group, style: dict[str, Any], opacity: float) -> None:
+def _draw_group(
+    axes: Axes, quantity: Quantity, group: Group, style: dict[str, Any], spread: str, opacity: float
+) -> None:
     for curve in quantity.curves(group.unfinished):
         axes.plot(list(curve), list(curve.values()), color=style["color"], **UNFINISHED)
     if curves := quantity.curves(group.runs):
-        steps, means, half_widths = mean_curve(curves)
+        steps, by_seed = on_common_steps(curves)
+        means = [intervals.mean(values, quantity.limits, spread) for values in by_seed.T.tolist()]
         every, beneath_earlier = max(1, len(steps) // MOST_MARKERS), 3 - len(axes.lines) / 1000
-        axes.plot(steps, means, markevery=every, zorder=beneath_earlier, **style)
-        if half_widths.any():
-            low, high = np.clip([means - half_widths, means + half_widths], quantity.lowest, quantity.highest)
+        axes.plot(steps, [mean.value for mean in means], markevery=every, zorder=beneath_earlier, **style)
+        if any(mean.half_width for mean in means):
+            low, high = [mean.low for mean in means], [mean.high for mean in means]
             axes.fill_between(steps, low, high, color=style["color"], alpha=opacity, linewidth=0)
 
 
@@ -157,10 +170,11 @@ def _finish(axes: Axes, quantity: Quantity) -> None:
     axes.set_xlim(-0.03 * last, 1.03 * last)
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 2.5, 5, 10]))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    if math.isfinite(quantity.highest):
-        axes.set_ylim(-0.04 * quantity.highest, 1.04 * quantity.highest)
-    elif math.isfinite(quantity.lowest):
-        axes.set_ylim(quantity.lowest, max(1.06 * axes.dataLim.y1, 1e-9))
+    lowest, highest = quantity.limits
+    if math.isfinite(highest):
+        axes.set_ylim(-0.04 * highest, 1.04 * highest)
+    elif math.isfinite(lowest):
+        axes.set_ylim(0, max(1.06 * axes.dataLim.y1, 1e-9))
 
 
 def _draw(shown: Shown, quantities: Sequence[Quantity], styles: dict[str, Any]) -> Figure:
@@ -173,8 +187,8 @@ def _draw(shown: Shown, quantities: Sequence[Quantity], styles: dict[str, Any]) 
                 continue
             for group in groups:
                 if _has(task, group, quantity):
-                    opacity = 0.18 if len(groups) <= CROWDED else 0.07
-                    _draw_group(axes, quantity.on(task), group, styles[group.method], opacity)
+                    style, opacity = styles[group.method], band_opacity(len(groups))
+                    _draw_group(axes, quantity.on(task), group, style, task.spread, opacity)
             level |= _draw_data_level(axes, quantity.on(task), task)
             _finish(axes, quantity.on(task))
     groups = [group for each in shown.values() for group in each]
@@ -191,7 +205,7 @@ def _draw_apart(shown: Shown, styles: dict[str, Any]) -> Figure:
     figure, grid = panels(
         math.ceil(len(rows) * len(shown) / columns), columns, [t.label for t in shown], height=1.45
     )
-    handles = {"mean, with its 95% interval": Line2D([], [], color="0.2")}
+    handles = {f"mean ± {SPREADS[next(iter(shown)).spread]}": Line2D([], [], color="0.2")}
     handles["one seed"] = Line2D([], [], color="0.2", **ONE_SEED)
     for column, (task, groups) in enumerate(shown.items()):
         quantity = SCORE.on(task)
@@ -200,11 +214,14 @@ def _draw_apart(shown: Shown, styles: dict[str, Any]) -> Figure:
             style = styles[group.method]
             for curve in quantity.curves(group.runs):
                 axes.plot(list(curve), list(curve.values()), color=style["color"], **ONE_SEED)
-            _draw_group(axes, quantity, group, style | {"marker": "", "linestyle": "-"}, 0.18)
+            _draw_group(
+                axes, quantity, group, style | {"marker": "", "linestyle": "-"}, task.spread, band_opacity(1)
+            )
             baseline = task.closest_baseline(to=group)
             if baseline and baseline is not group and (curves := quantity.curves(baseline.runs)):
+                steps, by_seed = on_common_steps(curves)
                 (handles[f"{task.baseline_name}, mean"],) = axes.plot(
-                    *mean_curve(curves)[:2], **BASELINE_STYLE
+                    steps, by_seed.mean(0), **BASELINE_STYLE
                 )
             handles |= _draw_data_level(axes, quantity, task)
             heading = f"{panel_title(task.label)}\n" if axes is own[0] and len(shown) > 1 else ""

@@ -22,6 +22,7 @@ from o2o.report.labels import ALGORITHM_ORDER, methods
 
 PANEL_WIDTH, PANEL_HEIGHT = 2.7, 2.1  # inches
 MOST_COLUMNS = 4
+CROWDED = 4  # with more methods than this, bands hide each other
 DOTS_PER_INCH = 150
 # One for each of ALGORITHM_ORDER: Okabe and Ito's colours and some of Tol's, for colour-blind readers.
 COLORS = (
@@ -35,8 +36,9 @@ COLORS = (
     "#999933",
     "#44AA99",
     "#661100",
+    "#6A3D9A",
 )
-MARKERS = "osD^vPX<8d"
+MARKERS = "osD^vPX<8dp"
 OTHER_COLORS = ("#882255", "#332288", "#8C613C", "#AA55EE", "#225522", "#999999")
 OTHER_MARKERS = ">phd*H"
 BASELINE_STYLE: dict[str, Any] = {"color": "0.35", "linestyle": "--", "linewidth": 1}
@@ -94,6 +96,10 @@ def by_file_name(plots: Sequence[Plot]) -> dict[str, Plot]:
         name = next(n for n in [stem, *(f"{stem}-{i + 2}" for i in range(len(named)))] if n not in named)
         named[name] = replace(plot, name=name)
     return named
+
+
+def band_opacity(methods: int) -> float:
+    return 0.18 if methods <= CROWDED else 0.07
 
 
 def wrapped(text: str, width: int = 30) -> str:

@@ -18,17 +18,16 @@ from o2o.report.settings import PHASES, PROTOCOL, describe, short_name
 
 Sweep = dict[str, Group]  # by the setting's value
 CAPTION = (
-    "Means with 95% intervals (Student's t), and a small dot for each seed. The values are spaced evenly, "
+    "Mean ± {}, cut at what is possible, and a small dot for each seed. The values are spaced evenly, "
     "not to scale."
 )
-LIMITS = {"final success (%)": (0, 100), "regret": (0, 1), "final episode length": (0, np.inf)}
 
 
 def sensitivity_plots(tasks: Sequence[Task]) -> Iterator[Plot]:
     for key in dict.fromkeys(key for task in tasks for group in task.groups for key in group.varied):
         if swept := {task: sweeps for task in tasks if (sweeps := _sweeps(task, key))}:
             rows = [result_row(task, group) for task in swept for group in task.groups if group.unfinished]
-            caption = CAPTION + "".join(
+            caption = CAPTION.format(intervals.SPREADS[tasks[0].spread]) + "".join(
                 f" {r.method} on {r.task}: {r.seeds} seeds{r.left_out}." for r in rows
             )
             yield Plot(
@@ -63,7 +62,7 @@ def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
             score = f"final {task.score_name}{' (%)' * task.has_success}"
             axes.set_ylabel({"final": score, "regret": "regret", "length": "final episode length"}[measure])
             axes.set_xlabel(wrapped(key))
-            _draw_panel(axes, sweeps, measure, styles)
+            _draw_panel(axes, task, sweeps, measure, styles)
             first = next(iter(next(iter(sweeps.values())).values()))
             baseline = task.closest_baseline(to=first)
             if baseline and baseline not in groups and (values := measured(baseline.runs, measure)):
@@ -75,9 +74,10 @@ def _draw(swept: dict[Task, dict[str, Sweep]], key: str) -> Figure:
     return figure
 
 
-def _draw_panel(axes: Axes, sweeps: dict[str, Sweep], measure: str, styles: dict[str, Any]) -> None:
+def _draw_panel(
+    axes: Axes, task: Task, sweeps: dict[str, Sweep], measure: str, styles: dict[str, Any]
+) -> None:
     ticks = sorted({value for sweep in sweeps.values() for value in sweep}, key=natural_order)
-    lowest, highest = LIMITS.get(axes.get_ylabel(), (-np.inf, np.inf))
     for place, (name, sweep) in enumerate(sweeps.items()):
         style = styles[name]
         shift = 0.5 * (place + 0.5) / len(sweeps) - 0.25
@@ -85,13 +85,12 @@ def _draw_panel(axes: Axes, sweeps: dict[str, Sweep], measure: str, styles: dict
         for position, tick in enumerate(ticks):
             if tick not in sweep or not (values := measured(sweep[tick].runs, measure)):
                 continue
-            x, estimate = position + shift, intervals.mean(values)
+            x, estimate = position + shift, intervals.mean(values, task.limits(measure), task.spread)
             beside = [x + 0.03 * len(ticks) / len(sweeps)] * len(values)
             axes.plot(beside, values, ".", color=style["color"], alpha=0.5)
             axes.plot(x, estimate.value, markersize=5, **style)
             if estimate.half_width:
-                ends = np.clip(estimate.value + estimate.half_width * np.array([-1, 1]), lowest, highest)
-                axes.plot([x, x], ends, color=style["color"], linewidth=1)
+                axes.plot([x, x], [estimate.low, estimate.high], color=style["color"], linewidth=1)
             if natural_order(tick)[0] == 0:  # words have no order, so no line joins them
                 line.append((x, estimate.value))
         if line:
