@@ -39,7 +39,7 @@ def lines(table):
 def test_the_table_holds_scores_regret_and_lengths_with_intervals():
     write_seeds("o2o", [70, 80, 90])
     assert lines("results") == [
-        ["o2o", "3", "20.0†", "80.0 ± 24.8", "0.350 ± 0.124", "260.0†", "140.0 ± 49.7"]
+        ["o2o", "3", "20.0†", "80.0 [55.2, 100.0]", "0.350 ± 0.124", "260.0†", "140.0 ± 49.7"]
     ]
     assert lines("gains") == [["o2o", "3", "+60.0 ± 24.8", "-120.0 ± 49.7"]]
     assert "† No interval" in str(read())
@@ -72,7 +72,7 @@ def test_ablations_are_named_by_what_they_change():
         write_seeds(index, [1, 2], changes)
     ablations = ["o2o beta=0", "o2o beta=200", "o2o beta=inf", "o2o gate=actor"]
     assert list(seeds_by("method")) == ["o2o", *ablations, "calql", "calql (offline only)"]
-    assert "Unless named, o2o has beta=100, gate=target." in str(read())
+    assert "Otherwise beta=100, gate=target," in read().tables["results"].notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_the_interquartile_mean_pools_success_for_methods_that_ran_everywhere():
     assert read().tables["scores"].columns[1:] == ["Hopper-v5 (return)", "pointmaze-umaze", "pointmaze-large"]
     assert "Seeds: 2, 3, 3, by column." in read().tables["scores"].notes[0]
     write_seeds("e", [4], {"algo.name": "cql"})
-    assert [line[2] for line in lines("scores")][1:] == ["20.0 → 2.0 ± 2.5", "20.0 → 4.0 (1)"]
+    assert [line[2] for line in lines("scores")][1:] == ["20.0 → 2.0 [0.0, 4.5]", "20.0 → 4.0 (1)"]
 
 
 def write_borrowers(name, source, finals=(70, 80, 90), changes=None, **options):
@@ -219,7 +219,7 @@ def test_an_unfinished_run_is_marked_and_counts_in_no_number(changes, old):
     running = write_run("runs/running", (0, 0), changes, seed=2, finished=False, old=old)
     with (running / "metrics.jsonl").open("a") as file:
         file.write('{"phase": "onl')
-    assert [line[1:4] for line in lines("results")] == [["2 +1 unfinished", "20.0†", "80.0 ± 127.1"]]
+    assert [line[1:4] for line in lines("results")] == [["2 +1 unfinished", "20.0†", "80.0 [0.0, 100.0]"]]
     assert not read().warnings
 
 
@@ -290,6 +290,17 @@ def test_a_score_that_is_not_finite_is_not_averaged():
     assert seeds_by("method") == {"o2o": 1} and "final_score is nan" in read().warnings[0]
 
 
+def test_a_run_without_a_simulator_is_left_out_for_its_lack_of_a_score():
+    write_run("runs/a")
+    write_run("runs/b", seed=1, score_is=None, offline_score=None, final_score=None)
+    assert read().warnings == ["Left out runs/b: it ran without a simulator, and so has no score."]
+    assert lines("results")[0][1] == "1"
+    assert [(job.state, job.score) for job in o2o.status("runs").jobs] == [
+        ("finished", 80),
+        ("finished", None),
+    ]
+
+
 def test_folders_without_runs_are_refused():
     Path("empty").mkdir()
     Path("file").touch()
@@ -310,7 +321,7 @@ def test_every_table_marks_the_runs_that_it_drops(status, loser):
         if status == "diverged":
             RunFolder(run).note_divergence("critic/q is not finite")
     tables = read().tables
-    assert len(tables) == 7
+    assert len(tables) == 8
     for table in tables.values():
         cells = [cell for section in table.sections for line in section.lines for cell in line]
         assert sum(f"3 +2 {status}" in cell for cell in cells) == 1, table.name

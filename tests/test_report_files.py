@@ -142,13 +142,12 @@ def test_an_algorithm_has_one_colour_in_every_report_and_no_variant_has_it():
     assert swept == {"cql": together["cql"]}
 
 
-def test_many_methods_on_unequal_tasks_get_a_panel_each():
+def test_each_method_of_a_crowded_task_gets_a_panel():
     write_sweep((0, 10, 100, 200))
     write_run("runs/other", changes={"task.name": "pointmaze-large", "algo.name": "calql"})
     figure = o2o.read_report("runs").figure("curves-by-method")
     assert [axes.get_title().splitlines()[-1] for axes in figure.axes] == [
-        *("o2o", "o2o beta=0", "o2o beta=10", "o2o beta=200"),
-        *("calql", "calql"),
+        *("o2o", "o2o beta=0", "o2o beta=10", "o2o beta=200", "calql")
     ]
 
 

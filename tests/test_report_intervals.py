@@ -2,9 +2,15 @@
 
 import numpy as np
 import pytest
-from scipy.stats import trim_mean
+from scipy.stats import mannwhitneyu, trim_mean
 
-from o2o.report.intervals import interquartile_mean, mean, mean_difference
+from o2o.report.intervals import (
+    interquartile_mean,
+    mean,
+    mean_difference,
+    probability_of_improvement,
+    share_above,
+)
 
 T_WITH_3_SEEDS, T_WITH_5_SEEDS = 4.302653, 2.776445  # from a table of Student's t
 
@@ -51,6 +57,35 @@ def test_tasks_that_repeat_each_other_do_not_narrow_the_interval():
 def test_a_tied_middle_half_does_not_hide_a_seed_that_failed():
     estimate = interquartile_mean(by_seed([100, 100, 100], [100, 100, 100], [100, 100, 10]))
     assert (estimate.value, estimate.half_width) == pytest.approx((100, T_WITH_3_SEEDS * 10))
+
+
+def test_an_interval_is_cut_at_its_limits_and_printed_by_its_ends():
+    cut = mean([70, 80, 90], (0, 100))
+    assert (cut.low, cut.high) == pytest.approx((80 - 24.84138, 100)) and cut.text(1) == "80.0 [55.2, 100.0]"
+    assert mean([40, 50, 60], (0, 100)).text(1) == "50.0 ± 24.8"
+    assert mean([99.99, 99.98], (0, 100), "sem").text(1) == "100.0 [100.0, 100.0]"  # not 100.0 ± 0.1
+
+
+def test_the_probability_of_improvement_is_mann_whitneys_on_each_task():
+    ours, theirs = [[1, 5, 9], [7, 7]], [[0, 5, 6], [7, 8, 2]]
+    chance = probability_of_improvement(by_seed(*ours), by_seed(*theirs)).value
+    first, second = (mannwhitneyu(*pair).statistic for pair in zip(ours, theirs, strict=True))
+    assert chance == pytest.approx((5.5 / 9 + 3 / 6) / 2) == (first / 9 + second / 6) / 2
+    # Without one seed, 4, 3 and 3 of four pairs are won: a variance of 2/3 × 1/24.
+    estimate = probability_of_improvement(by_seed([1, 4, 5]), by_seed([2, 0, 0.5]), "sem")
+    assert (estimate.value, estimate.half_width) == pytest.approx((8 / 9, 1 / 6))
+
+
+def test_a_profile_weighs_tasks_alike_and_counts_scores_strictly_above():
+    tasks = by_seed([0, 50], [50, 60, 70, 80])
+    assert [share_above(tasks, score).value for score in (-1, 0, 50, 75, 80)] == [1, 0.75, 0.375, 0.125, 0]
+
+
+def test_the_probability_of_improvement_is_covered_at_three_seeds():
+    """The methods are alike, so the truth is a half."""
+    draws = np.random.default_rng(0).normal(size=(400, 2, 3, 3))
+    estimates = [probability_of_improvement(by_seed(*ours), by_seed(*theirs)) for ours, theirs in draws]
+    assert np.mean([e.low <= 0.5 <= e.high for e in estimates]) > 0.93
 
 
 def test_the_mean_of_three_seeds_is_covered_95_times_in_100():

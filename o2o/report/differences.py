@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from o2o.common.nested import flatten, is_under
 from o2o.report.groups import Group, Task, partition
 from o2o.report.protocols import departures
-from o2o.report.settings import CODE, PHASES, Settings, describe, differing, shared_key
+from o2o.report.settings import CODE, PHASES, Settings, describe, differing
 from o2o.settings.files import base_values
+from o2o.settings.phases import shared_key
 
 NOT_OF_LEARNING = ("algo.name", "preset", "eval", "init_from", CODE)
 OF_PRETRAINING = ("algo.offline", "offline.n_step")
@@ -15,8 +16,8 @@ OF_FINE_TUNING = ("algo.online", "online", "replay")
 
 def learning_differences(tasks: Sequence[Task]) -> Iterator[str]:
     """One note for all the tasks on which it reads the same."""
-    general = flatten(base_values()).keys()
-    said = {task: _on(task, set(general)) for task in tasks if len(task.groups) > 1}
+    general = set(flatten(base_values()))
+    said = {task: _on(task, general) for task in tasks if len(task.groups) > 1}
     for alike in partition(said, said.get):
         where = f" on {'; '.join(task.label for task in alike)}" * (len(alike) < len(tasks))
         if text := said[alike[0]]:
@@ -41,12 +42,12 @@ def _on(task: Task, general: set[str]) -> str:
     keys = differing([group.settings for group in task.groups])
     for key in sorted(keys, key=lambda key: (is_under(key, PHASES), key)):
         values = {group: group.value(key) for group in baseline_first if _has(group, key, general)}
-        shared = shared_key(key)
-        if key == shared and len(set(values.values())) < 2:
-            continue
-        if key != shared and all(value == group.value(shared) for group, value in values.items()):
-            continue
-        if key != shared and len(set(values.values())) < 2 and shared not in usual:
+        shared = shared_key(key) or key
+        is_unlike = len(set(values.values())) > 1
+        if key != shared:  # a phase's own, which matters only where it isn't the shared value
+            has_own = any(value != group.value(shared) for group, value in values.items())
+            is_unlike = has_own and (is_unlike or shared in usual)
+        if not is_unlike:
             continue
         usual[key] = next(iter(values.values()))
         for group, value in values.items():
@@ -69,10 +70,8 @@ def _has(group: Group, key: str, general: set[str]) -> bool:
         return False
     if is_under(key, OF_FINE_TUNING) and key != "online.steps" and not group.fine_tunes:
         return False
-    known = any(
-        each in keys for each in (key, shared_key(key)) for keys in (general, group.settings, group.overrides)
-    )
-    return known and _is_read(group, shared_key(key))
+    shared, known = shared_key(key) or key, {*general, *group.settings, *group.overrides}
+    return not known.isdisjoint({key, shared}) and _is_read(group, shared)
 
 
 def _is_read(group: Group, key: str) -> bool:

@@ -11,9 +11,10 @@ from typing import TypeVar
 from o2o.d4rl.catalogue import TASKS as D4RL_TASKS
 from o2o.report.intervals import SHARE, UNLIMITED, Limits
 from o2o.report.runs import Run
-from o2o.report.settings import PROTOCOL, UNSET, Settings, differing, shared_key, task_and_method
+from o2o.report.settings import PROTOCOL, UNSET, Settings, differing, task_and_method
 from o2o.report.versions import by_agent, by_environment
 from o2o.schema import SUCCESS_SCORES
+from o2o.settings.phases import shared_key
 
 Item = TypeVar("Item")
 
@@ -38,7 +39,9 @@ class Group:
 
     def value(self, key: str) -> str:
         """A phase without a value of its own has the shared one."""
-        return self.settings.get(key, self.settings.get(shared_key(key), self.overrides.get(key, UNSET)))
+        return self.settings.get(
+            key, self.settings.get(shared_key(key) or key, self.overrides.get(key, UNSET))
+        )
 
     @property
     def algorithm(self) -> str:

@@ -75,6 +75,8 @@ def find_runs(folders: Sequence[Path], skipped: list[str]) -> list[Run]:
         run = None
         try:
             if holds_run(path, names):
+                if _is_unscored(RunFolder(path)):
+                    raise O2OError("it ran without a simulator, and so has no score")
                 runs.append(run := _identify(RunFolder(path)))
                 _read(run, RunFolder(path))
         except DAMAGE as error:
@@ -87,6 +89,13 @@ def find_runs(folders: Sequence[Path], skipped: list[str]) -> list[Run]:
         where, causes = ", ".join(map(str, folders)), [*skipped, *(run.damage for run in runs)]
         raise O2OError(" ".join([f"Found no run of o2o train to report in {where}.", *causes[:3]]))
     return runs
+
+
+def _is_unscored(folder: RunFolder) -> bool:
+    try:
+        return (summary := folder.summary()) is not None and summary["score_is"] is None
+    except DAMAGE:
+        return False  # `_read` says so, once the run's row is known
 
 
 def _identify(folder: RunFolder) -> Run:

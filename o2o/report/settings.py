@@ -1,7 +1,6 @@
 """The settings by which runs are alike or unlike, flat and as text."""
 
 import json
-import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -37,11 +36,6 @@ def task_and_method(values: Mapping[str, Any]) -> tuple[Settings, Settings]:
 def differing(all_settings: Collection[Settings]) -> list[str]:
     keys = dict.fromkeys(key for settings in all_settings for key in settings)
     return [key for key in keys if len({settings.get(key) for settings in all_settings}) > 1]
-
-
-def shared_key(key: str) -> str:
-    """The setting of both phases that a phase's own replaces. Any other key stays as it is."""
-    return re.sub(r"^algo\.(offline|online)\.", "algo.", key)
 
 
 def short_name(key: str) -> str:
