@@ -1,6 +1,7 @@
 """What resuming, sweeps, init_from and reports make of an edit to the user's own code."""
 
 import importlib
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -97,13 +98,13 @@ def test_an_ignored_edit_is_recorded_and_excuses_no_later_one(words):
     assert "my_helper" in refusal("resume", "run", "online.steps=6")
 
 
-def test_a_seed_is_added_to_a_sweep_only_if_the_edit_is_ignored(words):
+def test_a_seed_is_added_to_a_sweep_only_if_the_edit_is_ignored(words, capsys):
     sweep(*words, *MINE, "seed=0")
     edit("my_agent")
-    assert "another version of my_agent" in refusal(
-        "train", "-m", *words, *STEPS, *MINE, "seed=1", "run_dir=sweep"
-    )
-    assert len(list(Path("sweep").glob("*/config.yaml"))) == 1
+    ending = refusal("train", "-m", *words, *STEPS, *MINE, "seed=1", "run_dir=sweep")
+    assert (capsys.readouterr().err + ending).count("another version of my_agent") == 1
+    assert len(list(Path("sweep").glob("[!.]*/"))) == 1
+    assert "another version of my_agent" in o2o.status("sweep").jobs[1].cause
     sweep(*words, *MINE, "seed=1", "ignore_edits=true")
     sweep(*words, *MINE, "seed=0,1,2")
     assert len(list(Path("sweep").glob("*/config.yaml"))) == 3
@@ -119,6 +120,9 @@ def test_reports_keep_versions_apart_until_the_edit_is_ignored(words, name):
     o2o.train(*words, *STEPS, *MINE, "run_dir=runs/b", "seed=1")
     report = o2o.read_report("runs")
     assert len({(row.task, row.method) for row in report.rows if "code=" in row.task + row.method}) == 2
+    labels = [re.search(r"code=(\S+)", row.task + " " + row.method)[1].split("+") for row in report.rows]
+    stored = [Path("runs", run, "summary.json").read_text() for run in "ab"]
+    assert all(any(all(f'"{part}' in text for part in label) for text in stored) for label in labels)
     o2o.train(*words, *STEPS, *MINE, "run_dir=runs/c", "seed=2", "ignore_edits=true")
     assert sorted(seeds for _, seeds in rows("runs")) == [1, 2]
     o2o.resume("runs/a", "ignore_edits=true")

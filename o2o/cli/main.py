@@ -10,8 +10,12 @@ from o2o.errors import O2OError, did_you_mean, one_line
 from o2o.training.interrupts import Interrupted, handling, interrupt, stopping_with_the_reader
 
 COMMANDS = {
-    "train": ("[-m] [overrides]", "pretrain, then fine-tune; with no overrides, a small point maze"),
+    "train": (
+        "[-m] [--dry-run] [overrides]",
+        "pretrain, then fine-tune; with no overrides, a small point maze",
+    ),
     "resume": ("RUN_DIR [overrides]", "go on with a run, or extend it"),
+    "status": ("DIR", "each job's state, step, last score and time left"),
     "collect": ("task=... [overrides]", "generate a maze dataset, stored as a Minari dataset"),
     "inspect": ("task=... [overrides]", "describe a dataset and check it against its environment"),
     "eval": ("RUN_DIR [overrides]", "evaluate a run's policy"),
@@ -22,7 +26,7 @@ COMMANDS = {
 
 
 def usage() -> str:
-    lines = [f"  {f'o2o {name} {arguments}':<36}{purpose}" for name, (arguments, purpose) in COMMANDS.items()]
+    lines = [f"  {f'o2o {name} {arguments}':<40}{purpose}" for name, (arguments, purpose) in COMMANDS.items()]
     return "\n".join(
         ["Offline-to-online reinforcement learning.", "", *lines, "", "Each command takes --help."]
     )

@@ -34,10 +34,21 @@ def one_job_per_value(request: Request) -> list[Composed]:
     in_files = [f"{k}={v}" for k, v in (own["sweeper"].get("params") or {}).items() if key_of(k) not in typed]
     if not in_files:
         return jobs
-    is_sweep = {"-m", "--multirun", "hydra.mode=MULTIRUN"} & {*request.flags, *request.overrides}
-    if not (is_sweep or own["mode"] == RunMode.MULTIRUN):
+    if not is_sweep(request, jobs[0]):
         raise O2OError("hydra.sweeper.params describes a sweep. Add -m to run it.")
     return one_job_per_value(request.with_overrides([*in_files, *request.overrides]))
+
+
+def is_sweep(request: Request, composed: Composed) -> bool:
+    is_typed = {"-m", "--multirun", "hydra.mode=MULTIRUN"} & {*request.flags, *request.overrides}
+    return bool(is_typed) or composed.hydra["mode"] == RunMode.MULTIRUN
+
+
+def check_holds_no_run(folder: str) -> None:
+    if Path(folder).is_file():
+        raise O2OError(f"run_dir={folder} is a file.")
+    if Path(folder, "config.yaml").exists():
+        raise O2OError(f"{folder} holds a single run. Choose another run_dir for a sweep.")
 
 
 def _overrides_per_value(request: Request) -> Iterator[list[str]]:
@@ -86,16 +97,22 @@ def job_folder(overrides: Sequence[str], unnamed: Sequence[str]) -> str:
     return f"{safe}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
 
 
-def own_folder(hydra: Any, set_aside: Sequence[str]) -> str:
-    """Hydra's folder for the job, but not named by overrides that don't apply to it."""
-    given, words = Path(hydra.runtime.output_dir), list(hydra.overrides.task)
-    unnamed = list(hydra.job.config.override_dirname.exclude_keys)
+def without_set_aside(
+    given: Path, words: Sequence[str], unnamed: Sequence[str], set_aside: Sequence[str]
+) -> Path:
+    """Hydra's folder for a job, but not named by overrides that don't apply to it."""
     applied = [word for word in words if not any(is_under(key, [key_of(word)]) for key in set_aside)]
-    if applied == words or given.name != job_folder(words, unnamed):  # or the user's own hydra.sweep.subdir
-        return str(given)
-    with suppress(OSError):  # it holds the run of a command that did apply them
-        given.rmdir()
-    return str(given.with_name(job_folder(applied, unnamed)))
+    is_users_own = given.name != job_folder(words, unnamed)  # from hydra.sweep.subdir
+    return given if is_users_own else given.with_name(job_folder(applied, unnamed))
+
+
+def own_folder(hydra: Any, set_aside: Sequence[str]) -> Path:
+    given, unnamed = Path(hydra.runtime.output_dir), list(hydra.job.config.override_dirname.exclude_keys)
+    folder = without_set_aside(given, list(hydra.overrides.task), unnamed, set_aside)
+    if folder != given:
+        with suppress(OSError):  # it holds the run of a command that did apply them
+            given.rmdir()
+    return folder
 
 
 def best_found(folder: Path, sweeper: Any) -> str | None:

@@ -12,13 +12,15 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from o2o.cli.calls import words_for
-from o2o.cli.launch import launch
+from o2o.cli.dry_run import REFUSED, DryRun, foresee
+from o2o.cli.launch import HELP, launch
 from o2o.cli.launchers import cores_per_job, labelled_output
 from o2o.cli.report import write_report
 from o2o.cli.sweep import best_found, new_run_dir, own_folder
 from o2o.errors import O2OError
+from o2o.runs.attempts import noting_failure
 from o2o.settings.compose import Composed, compose_from_python
-from o2o.settings.request import Override, Request
+from o2o.settings.request import Override, Request, as_words
 from o2o.settings.run import run_settings
 from o2o.settings.scratch import for_sweep_of
 from o2o.training.interrupts import Interrupted
@@ -43,7 +45,8 @@ def run_checked(experiment: "Experiment", advice: str = "To resume, repeat the c
         run_dir = new_run_dir(f"{settings.task.name}-{settings.algo['name']}-seed{settings.seed}", settings)
         experiment, advice = experiment.placed(run_dir), f"To go on: o2o resume {shlex.quote(run_dir)}"
     try:
-        summary = run(experiment)
+        with noting_failure(experiment.run_dir):
+            summary = run(experiment)
     except Interrupted as stop:
         raise Interrupted(stop.signal_number, f"{stop.message} {advice}") from None
     if settings.report and experiment.sweep is None:
@@ -61,13 +64,24 @@ def train(*overrides: Override, data: "Arrays | None" = None, env: "Factory | No
         return run_checked(check(compose_from_python("train", words)))
 
 
+def dry_run(*overrides: Override) -> DryRun:
+    """`o2o train --dry-run` from Python. For a sweep, pass "-m" among the overrides."""
+    return foresee(Request.parse("train", as_words(overrides)), check)
+
+
+def _print_dry_run(arguments: list[str]) -> None:
+    print(foreseen := dry_run(*arguments), flush=True)
+    if refused := sum(job.state == REFUSED for job in foreseen.jobs):
+        raise O2OError(f"{refused:,} of these jobs would be refused.")
+
+
 def _job(experiment: "Experiment") -> float:
     from o2o.training.devices import least_busy_gpu
 
     hydra = HydraConfig.get()
     if hydra.mode != RunMode.MULTIRUN:
         return run_checked(experiment)["final_score"]
-    folder = own_folder(hydra, experiment.composed.set_aside)
+    folder = str(own_folder(hydra, experiment.composed.set_aside))
     experiment = experiment.placed(folder, Path(hydra.sweep.dir), cores_per_job(hydra.launcher))
     spreads = "n_jobs" in hydra.launcher and experiment.settings.device in ("auto", "cuda")
     gpu = least_busy_gpu(Path(hydra.sweep.dir)) if spreads else nullcontext()
@@ -77,9 +91,6 @@ def _job(experiment: "Experiment") -> float:
 
 class SweepNotices(Callback):
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
-        if Path(folder := config.hydra.sweep.dir, "config.yaml").exists():
-            # Exits, because Hydra would turn a callback's error into a warning and go on.
-            sys.exit(f"error: {folder} holds a single run. Choose another run_dir for a sweep.")
         if "submitit_folder" in config.hydra.launcher:
             print(
                 f"Submitting the jobs. Their logs go to {config.hydra.launcher.submitit_folder}", flush=True
@@ -94,6 +105,11 @@ class SweepNotices(Callback):
 
 
 def main(arguments: list[str]) -> None:
+    is_dry, arguments = "--dry-run" in arguments, [word for word in arguments if word != "--dry-run"]
+    if is_dry and HELP.isdisjoint(arguments):
+        _print_dry_run(arguments)
+        return
     notices = f"+hydra.callbacks.notices._target_={__name__}.{SweepNotices.__name__}"
     purpose = "o2o train: pretrain, then fine-tune. With no overrides, a small point maze."
-    launch(purpose, Request.parse("train", arguments), check, _job, [notices], for_sweep_of)
+    purpose += " --dry-run lists the jobs, and runs none."
+    launch(purpose, Request.parse("train", arguments), check, _job, [notices], for_sweep_of, keeps_plan=True)
