@@ -12,6 +12,8 @@ _HOMES = {
     "evaluate": "o2o.cli.eval",
     "study": "o2o.cli.study",
     "load_policy": "o2o.evaluation.trained",
+    "dry_run": "o2o.cli.train",
+    "status": "o2o.cli.status",
     "read_report": "o2o.cli.report",
     "write_report": "o2o.cli.report",
     "O2OError": "o2o.errors",

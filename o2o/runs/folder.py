@@ -15,6 +15,7 @@ import yaml
 from o2o.common.files import atomic_write, remove_partial, write_text
 from o2o.common.nested import Nested, first_difference, flatten, is_under
 from o2o.errors import O2OError
+from o2o.runs.attempts import LOCK, SECONDS_FOR_A_LOOK
 from o2o.runs.code import Code, Version
 from o2o.runs.metrics import Line, read_metrics
 from o2o.runs.origin import Origin, Pretraining
@@ -143,9 +144,9 @@ class RunFolder:
     def locked(self, wait: bool = False) -> Iterator[None]:
         """The system releases the lock when the process ends, however it ends."""
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / ".lock")
+        lock = filelock.FileLock(self.path / LOCK)
         try:
-            lock.acquire(blocking=wait)
+            lock.acquire(timeout=-1 if wait else SECONDS_FOR_A_LOOK)
         except filelock.Timeout as error:
             raise O2OError(f"Another process is using {self.path}.") from error
         try:

@@ -21,6 +21,7 @@ from o2o.training.experiment import Experiment
 from o2o.training.footprint import check_run_fits, out_of_memory_in_one_line
 from o2o.training.loaded_code import environment_version
 from o2o.training.starting_point import (
+    Borrowed,
     as_begun,
     check_may_pretrain_longer,
     check_same_data,
@@ -34,18 +35,24 @@ from o2o.training.summary import describe_dataset, describe_plan, describe_resul
 from o2o.training.trainer import Trainer
 
 
-def run(experiment: Experiment) -> dict[str, Any]:
-    """Returns the run's summary."""
+def checked_before_loading(experiment: Experiment) -> tuple[Experiment, Borrowed | None]:
+    """As it will run, with what `init_from` brings. It writes nothing."""
     folder = RunFolder(experiment.run_dir)
     # A run goes on with the data and the device that it started with.
     experiment = on_its_own_device(experiment.accepting(folder.accepted()))
     if experiment.settings.device != "cpu" and (cause := unusable_gpu()):
         raise O2OError(cause)  # on the CPU, a run at the published size would last a week
-    settings = experiment.settings
     with _torch_set_up(experiment):
         _check_folder(experiment, folder)
         _check_fits(experiment)
-        borrowed = read_init_from(experiment)
+        return experiment, read_init_from(experiment)
+
+
+def run(experiment: Experiment) -> dict[str, Any]:
+    """Returns the run's summary."""
+    experiment, borrowed = checked_before_loading(experiment)
+    folder, settings = RunFolder(experiment.run_dir), experiment.settings
+    with _torch_set_up(experiment):
         print(describe_plan(experiment), flush=True)
         dataset = _with_change(settings.task, _load(experiment, folder))
         print(describe_dataset(dataset), flush=True)

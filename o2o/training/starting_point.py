@@ -54,12 +54,18 @@ def read_init_from(experiment: Experiment) -> Borrowed | None:
     return Borrowed(source, pretraining, version, is_new=holder != experiment.run_dir)
 
 
+def pretraining_settings(experiment: Experiment) -> list[Any]:
+    """Those that bear on the offline phase, but for the task's and the device's."""
+    settings = experiment.settings
+    recording = [settings.eval.every, settings.eval.episodes, settings.log]
+    return [experiment.own_pretraining(), settings.compile, settings.cuda_graph, *recording]
+
+
 def pretraining_key(experiment: Experiment, dataset: Dataset, code: Code) -> str:
     """A digest of all that the offline phase's weights and metrics depend on."""
-    settings = experiment.settings
     files = Path(o2o.__file__).parent.rglob("*.py")  # a version number misses edits to this package
     inputs: list[Any] = [
-        [experiment.own_pretraining(), settings.eval, settings.log, settings.compile, settings.cuda_graph],
+        pretraining_settings(experiment),
         dataset.task.to_plain(),
         dataset.transitions.fingerprint,
         [describe_hardware(experiment.device), processor() if experiment.device.type == "cpu" else None],

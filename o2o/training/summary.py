@@ -87,6 +87,7 @@ def summarize(
         "final_score": task.score(evaluations[-1]),
         "regret": regret(journal.metrics, task.score_is, even=even),
         "score_is": task.score_is,
+        "max_episode_steps": task.env.max_episode_steps,
         "offline_return": at_hand_over["eval/return"],
         "final_return": evaluations[-1]["eval/return"],
         "reward": {"scale": task.reward.scale, "shift": task.reward.shift},
