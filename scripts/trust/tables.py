@@ -42,21 +42,19 @@ def _table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     return [f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *rows)]
 
 
-def _mean(numbers: Sequence[float], form: str) -> str:
+def _mean(numbers: Sequence[float], decimals: int, limits: intervals.Limits, signed: bool = False) -> str:
     if not numbers:
         return ""
-    estimate = intervals.mean(numbers)
-    spread = (
-        "†" * estimate.is_tied
-        if estimate.half_width is None
-        else f" ± {estimate.half_width:{form.lstrip('+')}}"
-    )
-    return f"{estimate.value:{form}}{spread}"
+    estimate = intervals.mean(numbers, limits)
+    return estimate.text(decimals, signed) + "†" * estimate.is_tied
 
 
 def regret(summaries: Summaries) -> list[str]:
     rows = [
-        [*labels, *(_mean(values(summaries, "regret", arm=arm, **setting), ".3f") for arm in ARMS)]
+        [
+            *labels,
+            *(_mean(values(summaries, "regret", arm=arm, **setting), 3, intervals.SHARE) for arm in ARMS),
+        ]
         for labels, setting in _settings(summaries)
     ]
     return _table(["dataset", "task", *(arm.label for arm in ARMS.values())], rows)
@@ -65,7 +63,7 @@ def regret(summaries: Summaries) -> list[str]:
 def final(summaries: Summaries) -> list[str]:
     def from_to(**wanted: str) -> str:
         before, after = (values(summaries, f"{when}_score", **wanted) for when in ("offline", "final"))
-        return f"{fmean(before):.0f} → {_mean(after, '.0f')}" if before else ""
+        return f"{fmean(before):.0f} → {_mean(after, 0, (0, 100))}" if before else ""
 
     rows = [[*labels, *(from_to(arm=arm, **each) for arm in ARMS)] for labels, each in _settings(summaries)]
     return _table(["dataset", "task", *(arm.label for arm in ARMS.values())], rows)
@@ -90,7 +88,8 @@ def verdicts(summaries: Summaries) -> list[str]:
         )
         if ours and all(others):
             share = fmean(ours) / fmean(others[0]) if any(others[0]) else np.inf
-            cells = [f"{_mean(np.subtract(ours, x).tolist(), '+.3f')}, {compared(ours, x)}" for x in others]
+            gaps = [_mean(np.subtract(ours, x).tolist(), 3, (-1, 1), signed=True) for x in others]
+            cells = [f"{gap}, {compared(ours, x)}" for gap, x in zip(gaps, others, strict=True)]
             pays = share <= 0.5 and compared(ours, others[1]) == "lower"
             rows.append([*labels, f"{share:.2f}", *cells, "yes" if pays else "no"])
     return _table(["dataset", "task", "÷ Cal-QL's", "− Cal-QL's", "− that of β = 0", "trust pays"], rows)
