@@ -83,7 +83,7 @@ def foresee(request: Request, check: Check) -> DryRun:
         raise O2OError(f"A dry run takes -m, --config-dir and overrides; got {flag}.")
     first, adjust = checked_samples(request, check, for_sweep_of)
     mode = RunMode.MULTIRUN if is_sweep(request, first) else RunMode.RUN
-    with explained(), new_hydra(Reading(request.folders, frozenset(first.files))):
+    with explained(), new_hydra(Reading(request.folders, list(first.files))):
         loader = GlobalHydra.instance().config_loader()
         config = loader.load_configuration(request.config_name, hydra_overrides(request, first), mode)
         if mode == RunMode.RUN:

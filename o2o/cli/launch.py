@@ -110,7 +110,7 @@ def launch(
     _at_start.set(plan)
     with (
         explained(),
-        reading(Reading(request.folders, frozenset(first.files))),
+        reading(Reading(request.folders, list(first.files))),
         _as_command_line([*hydra_overrides(request, first), *own, *extra, *request.flags]),
         stop.launching() if stop else nullcontext(),
     ):

@@ -1,5 +1,6 @@
 """`o2o train`."""
 
+import json
 import shlex
 import sys
 from contextlib import nullcontext
@@ -23,6 +24,7 @@ from o2o.settings.compose import Composed, compose_from_python
 from o2o.settings.request import Override, Request, as_words
 from o2o.settings.run import run_settings
 from o2o.settings.scratch import for_sweep_of
+from o2o.settings.trace import Traced, trace
 from o2o.training.interrupts import Interrupted
 
 if TYPE_CHECKING:
@@ -75,6 +77,12 @@ def _print_dry_run(arguments: list[str]) -> None:
         raise O2OError(f"{refused:,} of these jobs would be refused.")
 
 
+def sources(*overrides: Override) -> dict[str, Traced]:
+    """`o2o train --sources` from Python: each setting's value, and the file that set it."""
+    composed = compose_from_python("train", overrides)
+    return trace(composed, check(composed).settings)
+
+
 def _job(experiment: "Experiment") -> float:
     from o2o.training.devices import least_busy_gpu
 
@@ -108,6 +116,10 @@ def main(arguments: list[str]) -> None:
     is_dry, arguments = "--dry-run" in arguments, [word for word in arguments if word != "--dry-run"]
     if is_dry and HELP.isdisjoint(arguments):
         _print_dry_run(arguments)
+        return
+    if "--sources" in arguments:
+        for key, (value, source) in sources(*(word for word in arguments if word != "--sources")).items():
+            print(f"{f'{key}={json.dumps(value, default=str)}':<48}  {source}")
         return
     notices = f"+hydra.callbacks.notices._target_={__name__}.{SweepNotices.__name__}"
     purpose = "o2o train: pretrain, then fine-tune. With no overrides, a small point maze."
