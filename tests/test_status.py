@@ -71,6 +71,7 @@ def test_a_sweep_shows_each_state_as_it_goes(finished_run, monkeypatch, capsys):
     assert (waiting.step, waiting.steps) == (None, {"offline": 20, "online": 20})
     main(["status", "sweep"])
     printed = capsys.readouterr().out
+    assert f"algo.beta=4 (…{waiting.folder.name[-9:]})  not started" in printed
     assert "online 13/20" in printed and "4 jobs: 1 not started, 1 stopped, 1 failed, 1 finished." in printed
 
     o2o.resume(failed.folder)
@@ -84,7 +85,7 @@ def test_a_sweep_shows_each_state_as_it_goes(finished_run, monkeypatch, capsys):
 
 def test_a_killed_job_is_stopped_and_looking_disturbs_no_lock():
     write_run("sweep/a", finished=False)
-    program = "import filelock; lock = filelock.FileLock('sweep/a/.lock'); lock.acquire(); print(flush=True); input()"
+    program = "import filelock\nwith filelock.FileLock('sweep/a/.lock'): print(flush=True); input()"
     with subprocess.Popen(
         [sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as job:

@@ -1,6 +1,6 @@
 """`o2o train --dry-run`: the jobs that a command would run. It writes, downloads and generates nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,10 +12,9 @@ from o2o.cli.jobs import has_fixed_jobs, planned_jobs
 from o2o.cli.launch import checked_samples, hydra_overrides
 from o2o.cli.planning import entry_for
 from o2o.cli.sweep import check_holds_no_run, is_sweep
-from o2o.common.columns import aligned
+from o2o.common.columns import listing
 from o2o.errors import O2OError
-from o2o.report.formats import printable
-from o2o.report.status import FINISHED, NOT_STARTED, Reader
+from o2o.report.status import FINISHED, NOT_STARTED, Reader, common_overrides, job_name
 from o2o.runs.folder import RunFolder
 from o2o.settings.compose import Composed, explained
 from o2o.settings.request import Request
@@ -46,21 +45,18 @@ class DryRun:
     """Print it for the terminal's table."""
 
     jobs: list[Job]
-    overrides: list[str]  # those that every job has
 
     def __str__(self) -> str:
-        rows = [["job", "state", "pretraining", "online steps"], *map(self._cells, self.jobs)]
-        heading, *lines = aligned([list(map(printable, row)) for row in rows])
-        causes = [f"\n  {printable(job.cause)}" if job.cause else "" for job in self.jobs]
+        heading = ["job", "state", "pretraining", "online steps"]
+        table = listing(heading, list(map(self._cells, self.jobs)), [job.cause for job in self.jobs])
         to_run = [job for job in self.jobs if job.state not in (FINISHED, REFUSED)]
         finished = sum(job.state == FINISHED for job in self.jobs)
         pretrainings = len({job.pretraining for job in self.jobs} - {None})
-        common = [f"Every job has {printable(' '.join(self.overrides))}"] * bool(self.overrides)
         total = (
             f"{_count(len(self.jobs), 'job')} with {_count(pretrainings, 'pretraining')}: "
             f"{len(to_run):,} to run, {finished:,} already finished. Nothing was written."
         )
-        return "\n".join([heading, *map(str.__add__, lines, causes), *common, total])
+        return f"{table}\n{total}"
 
     def _cells(self, job: Job) -> list[str]:
         if job.state == REFUSED:
@@ -87,7 +83,7 @@ def foresee(request: Request, check: Check) -> DryRun:
         loader = GlobalHydra.instance().config_loader()
         config = loader.load_configuration(request.config_name, hydra_overrides(request, first), mode)
         if mode == RunMode.RUN:
-            return DryRun([_job(check(first), list(request.overrides), {})], [])
+            return DryRun([_job(check(first), list(request.overrides), {})])
         if not has_fixed_jobs(config):
             raise O2OError(
                 "The settings pass, but this sweeper's jobs can't be listed: it chooses as it goes."
@@ -95,19 +91,28 @@ def foresee(request: Request, check: Check) -> DryRun:
         check_holds_no_run(config.hydra.sweep.dir)
         planned = list(planned_jobs(config, request, adjust))
 
-    def jobs() -> Iterator[Job]:
-        numbers: dict[str, int] = {}
-        for each in {each.folder: each for each in planned}.values():  # several may come to one run
-            try:
-                if isinstance(each.composed, O2OError):
-                    raise each.composed
-                yield _job(check(each.composed).placed(str(each.folder), each.sweep), each.overrides, numbers)
-            except O2OError as error:
-                known = {"name": str(each.folder), "folder": each.folder, "overrides": each.overrides}
-                yield Job(**known, state=REFUSED, steps={}, cause=" ".join(str(error).split()))
-
-    common = [word for word in planned[0].overrides if all(word in each.overrides for each in planned)]
-    return DryRun(list(jobs()), common if planned[1:] else [])
+    common = common_overrides([each.overrides for each in planned])
+    jobs, numbers = [], dict[str, int]()
+    for each in {each.folder: each for each in planned}.values():  # several may come to one run
+        name = job_name(str(each.folder), each.overrides, common)
+        try:
+            if isinstance(each.composed, O2OError):
+                raise each.composed
+            experiment = check(each.composed).placed(str(each.folder), each.sweep)
+            jobs.append(replace(_job(experiment, each.overrides, numbers), name=name))
+        except O2OError as error:
+            cause = " ".join(str(error).split())
+            jobs.append(
+                Job(
+                    name=name,
+                    folder=each.folder,
+                    overrides=each.overrides,
+                    state=REFUSED,
+                    steps={},
+                    cause=cause,
+                )
+            )
+    return DryRun(jobs)
 
 
 def _job(experiment: "Experiment", overrides: list[str], numbers: dict[str, int]) -> Job:

@@ -7,6 +7,7 @@ from o2o.report import intervals
 from o2o.report.groups import Group, Task
 from o2o.report.labels import methods
 from o2o.report.rows import Row, evaluated_alike, measured, row_of, unequal_budget
+from o2o.report.runs import WITHOUT_RESULT
 from o2o.schema import BOUNDED_SCORES
 
 PROBABILITY = "probability"  # in place of a task's score
@@ -61,11 +62,11 @@ def improvement_row(met: dict[Task, tuple[Group, Group]]) -> Row:
         if all(own + others) and (same_span or measure != "regret"):
             chances[measure] = intervals.probability_of_improvement(own, others, first.spread)
     budgets = dict.fromkeys(filter(None, (unequal_budget(*pair) for pair in met.values())))
+    both = row_of(first, *ours, *theirs)  # a run that either side lacks weakens the comparison
     return row_of(
         first,
         *ours,
-        *theirs,
-        own=ours,
+        **{count: getattr(both, count) for count in ("seeds", "shares_pretraining", *WITHOUT_RESULT)},
         task="; ".join(task.label for task in met),
         method=ours[0].method,
         score_is=PROBABILITY,

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from o2o.common.columns import aligned
+from o2o.common.columns import aligned, printable
 from o2o.report.cells import Best
 from o2o.report.rows import MEASURES, Row
 from o2o.report.tables import Table
@@ -21,11 +21,6 @@ LATEX = {
     **{"±": r"$\pm$", "→": r"$\to$", "Δ": r"$\Delta$", "†": r"$^\dagger$", "‡": r"$^\ddagger$", "–": "--"},
     **{"×": r"$\times$", "§": r"$^\S$"},
 }
-
-
-def printable(text: str) -> str:
-    """Spells out line breaks, terminal escapes and the undecodable bytes of a folder's name."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def as_terminal(table: Table, notes: Sequence[str]) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 
 import jinja2
 
+from o2o.common.columns import printable
 from o2o.report.cells import Best
 from o2o.report.figures.plot import Plot
-from o2o.report.formats import printable
 from o2o.report.groups import Task
 from o2o.report.provenance import differing_settings, run_records
 from o2o.report.tables import Table

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from o2o.common.columns import printable
 from o2o.errors import O2OError, did_you_mean
 from o2o.report import formats
 from o2o.report.choice import Methods, choose
@@ -64,7 +65,7 @@ class Report:
             heading = f"== {table.title} ==\n" if len(shown) > 1 else ""
             blocks.append(heading + formats.as_terminal(table, [n for n in table.notes if n not in said]))
             said.update(table.notes)
-        warnings = "\n".join(f"warning: {formats.printable(warning)}" for warning in self.warnings)
+        warnings = "\n".join(f"warning: {printable(warning)}" for warning in self.warnings)
         return "\n\n".join(filter(None, [*blocks, warnings]))
 
     def write(self, out: str | Path) -> Path:

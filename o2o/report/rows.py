@@ -60,8 +60,8 @@ def _overrides(*groups: Group) -> str:
     return as_typed(joined(groups, keys + ["init_from"] * ("init_from" in groups[0].settings)))
 
 
-def row_of(task: Task, /, *groups: Group, own: Sequence[Group] = (), **particulars: Any) -> Row:
-    """Of one group, or of several. If some of those are a baseline's, `own` are the method's."""
+def row_of(task: Task, /, *groups: Group, **particulars: Any) -> Row:
+    """Of one group, or of one method's groups on several tasks."""
     statuses = [run.status for group in groups for run in group.unfinished]
     usual: dict[str, Any] = {
         "task": task.label,
@@ -70,8 +70,8 @@ def row_of(task: Task, /, *groups: Group, own: Sequence[Group] = (), **particula
         "seeds": min(len(group.runs) for group in groups),
         **{status: statuses.count(status) for status in WITHOUT_RESULT},
         "shares_pretraining": any(group.shares_pretraining for group in groups),
-        "overrides": _overrides(*own or groups),
-        "protocol": as_typed(joined(own or groups, PROTOCOL)),
+        "overrides": _overrides(*groups),
+        "protocol": as_typed(joined(groups, PROTOCOL)),
         "spread": task.spread,
     }
     return Row(**usual | particulars)

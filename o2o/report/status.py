@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
-from o2o.common.columns import aligned
+from o2o.common.columns import listing
 from o2o.errors import O2OError
-from o2o.report.formats import printable
 from o2o.report.runs import own_measure
 from o2o.report.search import DAMAGE, describe_damage, holds_run, walk
 from o2o.runs import plan
@@ -20,6 +20,7 @@ from o2o.runs.folder import RunFolder
 from o2o.runs.metrics import Line
 from o2o.schema import SUCCESS_SCORES
 
+LONGEST_NAME = 70
 PHASES = ("offline", "online")
 STATES = NOT_STARTED, RUNNING, STOPPED, FAILED, FINISHED = (
     "not started",
@@ -51,16 +52,22 @@ class Status:
     jobs: list[Job]
 
     def __str__(self) -> str:
-        rows = [["job", "state", "step", "score", "time left"], *map(_cells, self.jobs)]
-        heading, *lines = aligned([list(map(printable, row)) for row in rows])
-        causes = [f"\n  {printable(job.cause)}" if job.cause else "" for job in self.jobs]
-        return "\n".join([heading, *map(str.__add__, lines, causes), count_states(self.jobs)])
+        heading = ["job", "state", "step", "score", "time left"]
+        table = listing(heading, list(map(_cells, self.jobs)), [job.cause for job in self.jobs])
+        counts = Counter(job.state for job in self.jobs)
+        states = ", ".join(f"{counts[state]:,} {state}" for state in STATES if counts[state])
+        return f"{table}\n{len(self.jobs):,} job{'s' * (len(self.jobs) != 1)}: {states}."
 
 
-def count_states(jobs: Sequence[Job]) -> str:
-    counts = Counter(job.state for job in jobs)
-    parts = ", ".join(f"{counts[state]:,} {state}" for state in STATES if counts[state])
-    return f"{len(jobs):,} job{'s' * (len(jobs) != 1)}: {parts}."
+def job_name(folder: str, overrides: Sequence[str], everyones: Collection[str]) -> str:
+    """A long folder's name is cut before it says which job it is. Its overrides do, and its end finds it."""
+    own = " ".join(word for word in overrides if word not in everyones)
+    return f"{own} (…{folder[-9:]})" if own and len(Path(folder).name) > LONGEST_NAME else folder
+
+
+def common_overrides(jobs: Sequence[Sequence[str]]) -> list[str]:
+    others = list(map(set, jobs))
+    return [word for first in jobs[:1] for word in first if all(word in each for each in others)]
 
 
 def _cells(job: Job) -> list[str]:
@@ -122,7 +129,11 @@ class Reader:
         steps = {p: max(stored[p], self.entry.steps.get(p, 0) if self.entry else 0) for p in PHASES}
         if summary and steps == stored:
             last = "online" if steps["online"] else "offline"
-            reached = {"phase": last, "step": steps[last], "score": summary.get("final_score")}
+            reached: dict[str, Any] = {
+                "phase": last,
+                "step": steps[last],
+                "score": summary.get("final_score"),
+            }
             return Job(name=self.name, folder=self.path, state=FINISHED, steps=steps, **reached)
 
         cause = None if is_running else self._failure()
@@ -188,9 +199,12 @@ def _readers(root: Path) -> Iterator[Reader]:
             own = plan.Plan(folder)
             # Before the entries, so that a job that fails meanwhile has its cause.
             marks = {job: (own.is_running(job), own.was_killed(job)) for job in own.entries()}
-            for job, entry in own.entries().items():
+            entries = own.entries()
+            common = common_overrides([entry.overrides for entry in entries.values()])
+            for job, entry in entries.items():
                 planned.add(str(folder / job))
-                yield Reader(name(folder / job), folder / job, entry, *marks.get(job, ()))
+                shown = job_name(name(folder / job), entry.overrides, common)
+                yield Reader(shown, folder / job, entry, *marks.get(job, ()))
         if str(folder) not in planned and (holds_run(folder, names) or is_held(folder / LOCK)):
             yield Reader(name(folder), folder)
 

@@ -134,7 +134,7 @@ def on_common_steps(curves: Sequence[dict[int, float]]) -> tuple[list[int], np.n
     """The steps of any seed, where all have begun and none has ended, and each seed's line at those."""
     first, last = max(map(min, curves)), min(map(max, curves))
     steps = sorted({step for curve in curves for step in curve if first <= step <= last})
-    return steps, np.array([np.interp(steps, *zip(*sorted(curve.items()), strict=True)) for curve in curves])
+    return steps, np.array([np.interp(steps, list(curve), list(curve.values())) for curve in curves])
 
 
 def _draw_group(
@@ -150,6 +150,8 @@ def _draw_group(
         if any(mean.half_width for mean in means):
             low, high = [mean.low for mean in means], [mean.high for mean in means]
             axes.fill_between(steps, low, high, color=style["color"], alpha=opacity, linewidth=0)
+            if len(steps) == 1:  # where a band has no width
+                axes.vlines(steps, low, high, color=style["color"], linewidth=1)
 
 
 def _dotted(groups: Sequence[Group]) -> dict[str, Line2D]:
@@ -171,7 +173,7 @@ def _finish(axes: Axes, quantity: Quantity) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 2.5, 5, 10]))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     lowest, highest = quantity.limits
-    if math.isfinite(highest):
+    if lowest == 0 and math.isfinite(highest):  # a share; a step limit may lie far above the lengths
         axes.set_ylim(-0.04 * highest, 1.04 * highest)
     elif math.isfinite(lowest):
         axes.set_ylim(0, max(1.06 * axes.dataLim.y1, 1e-9))

@@ -16,7 +16,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from o2o.report.formats import printable
+from o2o.common.columns import printable
 from o2o.report.groups import Task
 from o2o.report.labels import ALGORITHM_ORDER, methods
 
