@@ -5,6 +5,7 @@ from typing import Any
 
 _HOMES = {
     "train": "o2o.cli.train",
+    "sources": "o2o.cli.train",
     "resume": "o2o.cli.resume",
     "finetune": "o2o.cli.finetune",
     "export": "o2o.cli.export",
@@ -13,6 +14,8 @@ _HOMES = {
     "evaluate": "o2o.cli.eval",
     "study": "o2o.cli.study",
     "load_policy": "o2o.evaluation.trained",
+    "dry_run": "o2o.cli.train",
+    "status": "o2o.cli.status",
     "read_report": "o2o.cli.report",
     "write_report": "o2o.cli.report",
     "O2OError": "o2o.errors",

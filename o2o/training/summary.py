@@ -130,6 +130,7 @@ def summarize(
     return {
         **_results(task, journal.metrics),
         **({"rounds": [asdict(each) for each in rounds]} if rounds else {}),
+        "max_episode_steps": task.env.max_episode_steps or None,
         "reward": {"scale": task.reward.scale, "shift": task.reward.shift},
         "trusted": _mean_trust(experiment, journal),
         "dataset": {
