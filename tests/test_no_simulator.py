@@ -42,6 +42,14 @@ def test_a_log_alone_gives_errors_and_a_policy_but_never_a_score(capsys):
     assert "The policy observes" in refusal("eval", "run", "task.env_id=Pendulum-v1")
 
 
+def test_a_sweep_shares_its_pretraining_and_is_seen_to_finish(capsys):
+    words = ("-m", *on(log(), BOUNDS, "algo.beta=0,1"))
+    assert [job.steps["online"] for job in o2o.dry_run(*words).jobs] == [0, 0]
+    main(["train", *words])
+    assert "Taking the sweep's shared pretraining" in capsys.readouterr().out
+    assert [job.state for job in o2o.status("run").jobs] == ["finished"] * 2
+
+
 def test_held_out_episodes_are_not_trained_on():
     columns = log()
     data = checked(saved("data.npz", columns), BOUNDS).transitions

@@ -290,17 +290,6 @@ def test_a_score_that_is_not_finite_is_not_averaged():
     assert seeds_by("method") == {"o2o": 1} and "final_score is nan" in read().warnings[0]
 
 
-def test_a_run_without_a_simulator_is_left_out_for_its_lack_of_a_score():
-    write_run("runs/a")
-    write_run("runs/b", seed=1, score_is=None, offline_score=None, final_score=None)
-    assert read().warnings == ["Left out runs/b: it ran without a simulator, and so has no score."]
-    assert lines("results")[0][1] == "1"
-    assert [(job.state, job.score) for job in o2o.status("runs").jobs] == [
-        ("finished", 80),
-        ("finished", None),
-    ]
-
-
 def test_folders_without_runs_are_refused():
     Path("empty").mkdir()
     Path("file").touch()

@@ -1,6 +1,7 @@
 """`o2o finetune`, and the exploring policies that record its episodes."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from o2o.errors import Diverged
 from o2o.runs.checkpoints import Checkpoints
 from o2o.training.progress import Progress
 from tests.reach import BOUNDS, QUICK, Reach, joined, log, make_reach, noisy, saved
+from tests.report_runs import write_run
 from tests.support import CPU, final_state, make_replay, make_rows, read_metrics, refusal, same
 
 BRIEF = ("rounds.updates=12", "checkpoint.every=4", "log.every=5")
@@ -66,6 +68,24 @@ def test_rounds_add_online_rows_keep_their_policies_and_need_their_files_no_more
     actions = [o2o.load_policy(run, name)(seen) for name in ("round-1", "round-2", "round-3", "latest")]
     assert len(np.unique(actions, axis=0)) == 3 and np.array_equal(*actions[2:])
     assert "o2o finetune" in refusal("resume", "run", "online.steps=1000")
+
+
+def test_the_report_and_the_status_show_rounds_and_errors_apart_from_scores(run):
+    o2o.finetune(run, mixed(1))
+    summary = o2o.finetune(run, log(2, seed=2), "replay=append")
+    alone = o2o.write_report(run, "report")
+    assert list(alone.tables) == list(alone.plots) == ["rounds", "held_out"] and not alone.warnings
+    assert [line[:3] for line in alone.tables["rounds"].sections[0].lines] == [
+        ["1", "3", "66.7"],
+        ["2", "2", "100.0"],
+    ]
+    (errors,) = alone.tables["held_out"].records
+    assert all(errors[key] == value for key, value in summary["held_out"].items() if key != "episodes")
+    assert "Round 2 of run set replay=append." in Path("report/index.html").read_text()
+    write_run("runs/scored")
+    beside = o2o.read_report([run, "runs"])
+    assert len(beside.rows) == 1 and "recorded success" in str(beside)
+    assert re.search(r"finished +online (\d+)/\1, round 2 +no simulator", str(o2o.status(run)))
 
 
 def test_a_round_makes_updates_in_proportion_to_its_steps(run):
@@ -167,6 +187,7 @@ def test_a_run_that_fine_tuned_in_a_simulator_goes_on_from_recordings():
     simulated = final_state("run")
     summary = o2o.finetune("run", mixed(1), "replay.n_step=3", **lent)
     assert summary["final_score"] is not None and summary["regret"] is None
+    assert o2o.read_report("run").tables["rounds"].records[0]["score"] == summary["final_score"]
     assert torch.equal(final_state("run")["phase"]["online_rows"][:7], simulated["phase"]["online_rows"])
     assert same(Checkpoints(Path("run")).named("round-0").agent, simulated["agent"])
 

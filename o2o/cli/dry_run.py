@@ -121,13 +121,13 @@ def _job(experiment: "Experiment", overrides: list[str], numbers: dict[str, int]
 
     settings, entry = experiment.settings, entry_for(overrides, experiment.composed)
     folder = None if settings.run_dir is None else experiment.run_dir
-    inputs = rehearse(experiment if folder else experiment.placed("runs/new"))
+    rehearsed, inputs = rehearse(experiment if folder else experiment.placed("runs/new"))
     job = Job(
         name=str(folder or "a new folder in runs"),
         folder=folder,
         overrides=overrides,
         state=NOT_STARTED,
-        steps=entry.steps,
+        steps=entry.steps | {"online": rehearsed.settings.online.steps},
         pretraining=numbers.setdefault(inputs, len(numbers) + 1) if settings.pretrains else None,
         init_from=settings.init_from,
     )

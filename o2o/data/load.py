@@ -18,7 +18,7 @@ from o2o.data.checks.rewards import check_pays
 from o2o.data.collect import collect
 from o2o.data.held_out import describe_split
 from o2o.data.level import are_fragments, mean_return
-from o2o.data.locate import open_source
+from o2o.data.locate import is_here, open_source
 from o2o.data.maze_quirks import give_first_rows_their_goal, join_idling
 from o2o.data.no_simulator import lacks_simulator, task_from_data
 from o2o.data.references import at_reference_limit, normalized_level, reference_returns
@@ -118,8 +118,8 @@ def load_dataset(
 
 
 def has_simulator(settings: TaskSettings) -> bool:
-    """Where no environment is named, the data is opened to see whether it names one."""
-    if settings.env_id or settings.is_named_maze:
+    """Where no environment is named, data that is here is opened to see whether it names one."""
+    if settings.env_id or settings.is_named_maze or not (settings.dataset and is_here(settings.dataset)):
         return settings.env_id != NO_SIMULATOR
     return not lacks_simulator(settings, _locate(settings, None)[1].description)
 

@@ -48,6 +48,12 @@ def open_source(dataset: str, *, can_generate: bool, env_id: str | None = None) 
     return _open_path(get_dataset_path(dataset))
 
 
+def is_here(dataset: str) -> bool:
+    """Whether opening it would download and generate nothing."""
+    is_id = bool(DATASET_ID_RE.match(dataset) and re.search(r"-v\d+$", dataset))
+    return dataset == IN_MEMORY or Path(dataset).expanduser().exists() or (is_id and _is_local(dataset))
+
+
 def _has_no_rewards(path: Path) -> bool:
     """As OGBench's own files, unlike a recording of one's own in its environments."""
     if not zipfile.is_zipfile(path):

@@ -15,6 +15,8 @@ from o2o.report.intervals import SPREADS
 from o2o.report.labels import name_groups
 from o2o.report.output import check_free, replace_report
 from o2o.report.provenance import data_problems, mixed_versions, run_records
+from o2o.report.recorded import RecordedRun
+from o2o.report.recorded_tables import recorded_tables
 from o2o.report.rows import Row
 from o2o.report.runs import find_runs
 from o2o.report.tables import Table, make_tables
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 Folders = str | Path | Sequence[str | Path]
 PAGE = "index.html"
-PRINTED = ("results", "published", "paired", "iqm", "improvement")
+PRINTED = ("results", "published", "paired", "iqm", "improvement", "rounds", "held_out")
 
 
 @dataclass(frozen=True)
@@ -38,20 +40,23 @@ class Report:
     tables: dict[str, Table]
     warnings: list[str]
     curves: Sequence[str] = ()  # metrics that get a figure of their own
+    recorded: Sequence[RecordedRun] = ()
 
     @property
     def rows(self) -> list[Row]:
-        return self.tables["results"].rows
+        return self.tables["results"].rows if self.tasks else []
 
     @cached_property
     def plots(self) -> dict[str, "Plot"]:
         """Adds to the warnings the maps that can't be read."""
         # Late, so that tables don't wait.
-        from o2o.report.figures import curves, maps, plot, profiles, sensitivity
+        from o2o.report.figures import curves, maps, plot, profiles, recorded, sensitivity
 
-        plots = [*curves.curve_plots(self.tasks, self.curves), *profiles.profile_plots(self.tasks)]
-        plots += sensitivity.sensitivity_plots(self.tasks)
-        return plot.by_file_name([*plots, *maps.map_plots(self.tasks, self.warnings)])
+        plots = []
+        if self.tasks:
+            plots += [*curves.curve_plots(self.tasks, self.curves), *profiles.profile_plots(self.tasks)]
+            plots += [*sensitivity.sensitivity_plots(self.tasks), *maps.map_plots(self.tasks, self.warnings)]
+        return plot.by_file_name([*plots, *recorded.recorded_plots(self.recorded, self.curves)])
 
     def figure(self, name: str) -> "Figure":
         _require("The figure's name", name, list(self.plots))
@@ -73,11 +78,11 @@ class Report:
         from o2o.report.page import as_page
 
         out = Path(out).expanduser()
-        texts = {"runs.csv": formats.as_csv(run_records(self.tasks))}
+        texts = {"runs.csv": formats.as_csv(run_records(self.tasks))} if self.tasks else {}
         for name, table in self.tables.items():
             texts |= {f"{name}.md": formats.as_markdown(table), f"{name}.tex": formats.as_latex(table)}
-            if table.rows:
-                texts[f"{name}.csv"] = formats.as_csv([formats.as_record(row) for row in table.rows])
+            if records := table.records or [formats.as_record(row) for row in table.rows]:
+                texts[f"{name}.csv"] = formats.as_csv(records)
         check_free(out, [PAGE, *texts])  # before the slow part
 
         renders = {name: plot.render() for name, plot in self.plots.items()}
@@ -99,21 +104,24 @@ def make_report(
     _require("The spread", spread, list(SPREADS))
     folders = [Path(folder).expanduser() for folder in ([dirs] if isinstance(dirs, str | Path) else dirs)]
     warnings: list[str] = []
-    tasks = group_runs(find_runs(folders, warnings), spread)
-    name_groups(tasks)
-    name_tasks(tasks)
+    runs, recorded = find_runs(folders, warnings)
+    if tasks := group_runs(runs, spread):
+        name_groups(tasks)
+        name_tasks(tasks)
     tasks = choose(tasks, [methods] if isinstance(methods, str) else methods, baseline)
     curves = [curves] if isinstance(curves, str) else curves
-    _check_logged(curves, tasks)
+    _check_logged(curves, tasks, recorded)
     warnings += [warning for task in tasks for group in task.groups for warning in group.warnings]
     warnings += [*data_problems(tasks), *mixed_versions(tasks)]
-    tables = {table.name: table for table in make_tables(tasks, warnings)}
-    return Report(tasks, tables, [*warnings, *mixed_versions(tasks, ["o2o"])], curves)
+    scored = make_tables(tasks, warnings) if tasks else []
+    tables = {table.name: table for table in [*scored, *recorded_tables(recorded)]}
+    return Report(tasks, tables, [*warnings, *mixed_versions(tasks, ["o2o"])], curves, recorded)
 
 
-def _check_logged(metrics: Sequence[str], tasks: Sequence[Task]) -> None:
+def _check_logged(metrics: Sequence[str], tasks: Sequence[Task], recorded: Sequence[RecordedRun]) -> None:
     runs = (run for task in tasks for group in task.groups for run in group.runs + group.unfinished)
-    logged = {name for run in runs for line in run.metrics for name in line} if metrics else set()
+    histories = [*(run.metrics for run in runs), *(run.metrics for run in recorded)]
+    logged = {name for lines in histories for line in lines for name in line} if metrics else set()
     for metric in metrics:
         _require("A curve", metric, sorted(logged - {"phase", "step"}))
 

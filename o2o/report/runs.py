@@ -8,6 +8,7 @@ from typing import Any
 
 from o2o.common.nested import flatten, is_under
 from o2o.errors import O2OError
+from o2o.report.recorded import RecordedRun
 from o2o.report.search import DAMAGE, describe_damage, holds_run, walk
 from o2o.report.settings import PHASES, Settings, task_and_method
 from o2o.runs.folder import RunFolder
@@ -16,6 +17,7 @@ from o2o.runs.origin import INCIDENTAL, Origin, Pretraining, as_trained
 
 RECORDED_SOURCE = "*"  # in place of an `init_from` path, where the settings say how that run pretrained
 UNEVEN = "mixed"  # in place of `eval.every`, where a resume changed it
+OF_RECORDED = ("rounds", "task.held_out")  # settings that no scored run reads
 WITHOUT_RESULT = ("unfinished", "diverged", "damaged")
 
 
@@ -68,38 +70,35 @@ class Run:
         return points
 
 
-def find_runs(folders: Sequence[Path], skipped: list[str]) -> list[Run]:
+def find_runs(folders: Sequence[Path], skipped: list[str]) -> tuple[list[Run], list[RecordedRun]]:
     """The runs under `folders`. Adds to `skipped` a sentence on each that belongs to no row."""
     runs: list[Run] = []
+    recorded: list[RecordedRun] = []
     for path, names in walk(folders, skipped):
         run = None
         try:
-            if holds_run(path, names):
-                if _is_unscored(RunFolder(path)):
-                    raise O2OError("it ran without a simulator, and so has no score")
-                runs.append(run := _identify(RunFolder(path)))
-                _read(run, RunFolder(path))
+            if not holds_run(path, names):
+                continue
+            config = (folder := RunFolder(path)).settings()
+            if apart := RecordedRun.in_folder(folder, config):
+                recorded.append(apart)
+            else:
+                runs.append(run := _identify(folder, config))
+                _read(run, folder)
         except DAMAGE as error:
             sentence = f"Left out {path}: {describe_damage(error, path)}."
             if run is None:
                 skipped.append(sentence)
             else:
                 run.damage = sentence
-    if all(run.status == "damaged" for run in runs):
+    if not recorded and all(run.status == "damaged" for run in runs):
         where, causes = ", ".join(map(str, folders)), [*skipped, *(run.damage for run in runs)]
         raise O2OError(" ".join([f"Found no run of o2o train to report in {where}.", *causes[:3]]))
-    return runs
+    return runs, recorded
 
 
-def _is_unscored(folder: RunFolder) -> bool:
-    try:
-        return (summary := folder.summary()) is not None and summary["score_is"] is None
-    except DAMAGE:
-        return False  # `_read` says so, once the run's row is known
-
-
-def _identify(folder: RunFolder) -> Run:
-    config, origin = folder.settings(), folder.origin()
+def _identify(folder: RunFolder, config: dict[str, Any]) -> Run:
+    origin = folder.origin()
     task, method = _comparable(config, origin.pretraining)
     seed, init_from, dataset = int(config["seed"]), config["init_from"], str(config["task"]["dataset"])
     known = {"score_is": config["task"]["score"], "published": config["preset"].get("published")}
@@ -140,7 +139,9 @@ def _comparable(config: dict[str, Any], pretraining: Pretraining | None) -> tupl
     values = {
         k: v
         for k, v in values.items()
-        if not is_under(k, [*INCIDENTAL, "task.dataset", "task.score", "task.published_returns"])
+        if not is_under(
+            k, [*INCIDENTAL, "task.dataset", "task.score", "task.published_returns", *OF_RECORDED]
+        )
     }
     values = {k: v for k, v in values.items() if not (is_under(k, ["task.change"]) and v in ([], 1))}
     values["task.single_goal"] = values["task.single_goal"] or None

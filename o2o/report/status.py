@@ -18,7 +18,7 @@ from o2o.runs import plan
 from o2o.runs.attempts import LOCK, Failure, is_held
 from o2o.runs.folder import RunFolder
 from o2o.runs.metrics import Line
-from o2o.schema import SUCCESS_SCORES
+from o2o.schema import NO_SIMULATOR, SUCCESS_SCORES
 
 LONGEST_NAME = 70
 PHASES = ("offline", "online")
@@ -40,6 +40,8 @@ class Job:
     step: int | None = None
     steps: dict[str, int] = field(default_factory=dict)  # what was asked for, by phase
     score: float | None = None  # of its last evaluation
+    has_simulator: bool = True  # without one it has no score
+    round: int | None = None  # its latest, if it has gone on in rounds
     seconds_left: float | None = None
     may_take_longer: bool = False  # a phase that is still to come has no known speed
     cause: str | None = None  # of a failure
@@ -73,6 +75,8 @@ def common_overrides(jobs: Sequence[Sequence[str]]) -> list[str]:
 def _cells(job: Job) -> list[str]:
     step = f"{job.phase} {job.step:,}/{job.steps[job.phase]:,}" if job.phase else ""
     score = "" if job.score is None else f"{job.score:{'.3g' if 0 < abs(job.score) < 1 else '.1f'}}"
+    step += f", round {job.round}" if job.round else ""
+    score = score if job.has_simulator else "no simulator"
     left = "" if job.seconds_left is None else "over " * job.may_take_longer + _duration(job.seconds_left)
     return [job.name, job.state, step, score, left]
 
@@ -127,6 +131,9 @@ class Reader:
         settings = folder.settings() if summary or folder.exists() else None
         stored = {phase: settings[phase]["steps"] if settings else 0 for phase in PHASES}
         steps = {p: max(stored[p], self.entry.steps.get(p, 0) if self.entry else 0) for p in PHASES}
+        has_simulator = not settings or settings["task"]["env_id"] != NO_SIMULATOR
+        kind: dict[str, Any] = {"has_simulator": has_simulator, "round": len(folder.rounds()) or None}
+        steps["online"] = steps["online"] if has_simulator else stored["online"]
         if summary and steps == stored:
             last = "online" if steps["online"] else "offline"
             reached: dict[str, Any] = {
@@ -134,7 +141,7 @@ class Reader:
                 "step": steps[last],
                 "score": summary.get("final_score"),
             }
-            return Job(name=self.name, folder=self.path, state=FINISHED, steps=steps, **reached)
+            return Job(name=self.name, folder=self.path, state=FINISHED, steps=steps, **reached, **kind)
 
         cause = None if is_running else self._failure()
         idle = FAILED if cause else STOPPED if settings or self.was_killed else NOT_STARTED
@@ -153,6 +160,7 @@ class Reader:
             seconds_left=sum(seconds) if seconds and not cause else None,
             may_take_longer=len(seconds) < len(speeds),
             cause=cause,
+            **kind,
         )
 
     def _failure(self) -> str | None:
@@ -166,7 +174,9 @@ class Reader:
     def _position(self, steps: dict[str, int]) -> tuple[str, int]:
         """A stop saves between two metrics lines, and then only the checkpoint's name has its step."""
         saved = (self.path / "checkpoints").iterdir() if (self.path / "checkpoints").is_dir() else ()
-        names = filter(None, (re.fullmatch(r"(offline|online)-(\d+)\.pt", path.name) for path in saved))
+        names = filter(
+            None, (re.fullmatch(r"(offline|online)-(\d+)(-round-\d+)?\.pt", path.name) for path in saved)
+        )
         reached = [(name[1], int(name[2])) for name in names]
         reached += [(line["phase"], line["step"]) for line in self.metrics[-1:]]
         return max([("offline" if steps["offline"] else "online", 0), *reached])

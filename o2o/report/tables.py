@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import mode
+from typing import Any
 
 from o2o.report import across, published
 from o2o.report.cells import DEPENDENT, MISSING, TIED, UNEQUAL, cell, decimals, lines_of, marked, seeds_cell
@@ -44,6 +45,7 @@ class Table:
     notes: list[str]
     rows: list[Row] = field(default_factory=list)  # its numbers, unless another table has them
     groups: list[Group] = field(default_factory=list, repr=False)  # those that it shows
+    records: list[dict[str, Any]] = field(default_factory=list)  # its numbers, where they are no rows
 
 
 def make_tables(tasks: Sequence[Task], warnings: Sequence[str]) -> list[Table]:

@@ -100,6 +100,11 @@ class RunFolder:
         """None until the run has finished."""
         return _read_summary(self._summary) if self.has_finished() else None
 
+    def summary_at(self, online_steps: int) -> dict[str, Any] | None:
+        """If the run had finished there, and has been taken further since."""
+        path = self.path / f"summary-{online_steps}.json"
+        return _read_summary(path) if path.is_file() else None
+
     def summary_before_extension(self, settings: Nested) -> dict[str, Any] | None:
         """Of a run that had finished within the steps of `settings`, and has been taken past them since."""
         if not self.exists():

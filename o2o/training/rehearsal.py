@@ -10,10 +10,11 @@ from o2o.training.run import checked_before_loading
 from o2o.training.starting_point import pretraining_settings
 
 
-def rehearse(experiment: Experiment) -> str:
-    """Refuses what `run` would before it has the data. Returns a key that is equal where pretrainings are.
+def rehearse(experiment: Experiment) -> tuple[Experiment, str]:
+    """Refuses what `run` would before it has the data. Returns the experiment as it would run, and a key.
 
-    The real key has the data's fingerprint and the hardware, in place of the settings that lead to them.
+    That is equal where pretrainings are. The real key has the data's fingerprint and the hardware,
+    in place of the settings that lead to them.
     """
     experiment, _ = checked_before_loading(experiment)
     settings = experiment.settings
@@ -26,4 +27,4 @@ def rehearse(experiment: Experiment) -> str:
         vars(settings.task) | {"accept": None},
         [str(experiment.sweep), experiment.device.type, settings.threads],
     ]
-    return json.dumps(inputs, sort_keys=True, default=vars)
+    return experiment, json.dumps(inputs, sort_keys=True, default=vars)

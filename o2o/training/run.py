@@ -13,7 +13,7 @@ from o2o.nets.threads import torch_threads
 from o2o.runs.events import Events
 from o2o.runs.folder import RunFolder
 from o2o.runs.rounds import Rounds
-from o2o.schema import TaskSettings
+from o2o.schema import NO_SIMULATOR, TaskSettings
 from o2o.tasks.change import check_same_kind, pays_otherwise, with_change
 from o2o.tasks.instances import why_not_side_by_side
 from o2o.training.devices import unusable_gpu
@@ -58,6 +58,8 @@ def run(experiment: Experiment, new: NextRound | None = None) -> dict[str, Any]:
     with _torch_set_up(experiment):
         print(describe_plan(experiment, is_recorded=bool(new or folder.rounds())), flush=True)
         dataset = _with_change(settings.task, _load(experiment, folder))
+        if not dataset.task.env.exists and settings.task.env_id != NO_SIMULATOR:  # it was not here to look at
+            experiment = as_fed(experiment, folder)
         print(describe_dataset(dataset), flush=True)
         if borrowed is not None and borrowed.is_new:
             check_same_problem(

@@ -97,12 +97,20 @@ class Resets:
         self._act_on(proven, suspects, findings)
 
     def check_alone(self, findings: Findings) -> None:
-        """With only the data's own starts to go by, a long first step from one of them is no jump."""
-        is_at_start = self._shadows.hold(self._steps.observations[self._jumps], self._shadows.starts, 0).all(
-            1
-        )
-        is_first = np.isin(self._jumps, self._steps.first_rows())
-        self._act_on(self._seams, self._jumps[~is_at_start & ~is_first], findings)
+        """The data may show few of its starts, so the longest steps are suspects if they come by the clock."""
+        steps, starts = self._steps, self._shadows
+        is_at_start = starts.hold(steps.observations[self._jumps], starts.starts, room=0).all(1)
+        rows = np.setdiff1d(np.flatnonzero(self._is_step), self._seams)
+        timed = self._by_the_clock(rows[np.argsort(-self._sizes[rows], kind="stable")[:3]])
+        others = self._sizes[np.setdiff1d(rows, timed)]
+        is_timed = 3 <= len(timed) < len(others) / 3 and np.median(self._sizes[timed]) > others.max()
+        self._act_on(self._seams, timed if is_timed else self._jumps[~is_at_start], findings)
+
+    def _by_the_clock(self, rows: NDArray) -> NDArray:
+        """The rows at which episodes would have ended under the longest time limit that all these fall on."""
+        firsts = self._steps.first_rows()
+        counts = rows + 1 - firsts[np.searchsorted(firsts, rows, side="right") - 1]
+        return self._every(int(np.gcd.reduce(counts))) if len(rows) else rows
 
     def _act_on(self, proven: NDArray, suspects: NDArray, findings: Findings) -> None:
         steps = self._steps
@@ -132,11 +140,10 @@ class Resets:
 
     def _suspects(self, shadows: Shadows, landing: NDArray) -> NDArray:
         """Jumps that come by the clock, or where the environment terminates. No stock one respawns."""
-        steps, firsts = self._steps, self._steps.first_rows()
+        steps = self._steps
         if shadows.env.task.env.is_stock or not len(landing):
             return self._jumps
-        counts = landing[:5] + 1 - firsts[np.searchsorted(firsts, landing[:5], side="right") - 1]
-        timed = self._every(int(np.gcd.reduce(counts)))
+        timed = self._by_the_clock(landing[:5])
         is_timed = len(timed) >= 5 and self._stand_alone(timed) and not steps.hold_bonuses(timed).any()
         if not len(rows := timed if is_timed else self._jumps):
             return rows
