@@ -97,7 +97,7 @@ class Resets:
         self._act_on(proven, suspects, findings)
 
     def check_alone(self, findings: Findings) -> None:
-        """The data may show few of its starts, so the longest steps are suspects if they come by the clock."""
+        """The data may show few of its starts, so the longest steps are suspect if they come by the clock."""
         steps, starts = self._steps, self._shadows
         is_at_start = starts.hold(steps.observations[self._jumps], starts.starts, room=0).all(1)
         rows = np.setdiff1d(np.flatnonzero(self._is_step), self._seams)
