@@ -88,8 +88,26 @@ def test_the_report_and_the_status_show_rounds_and_errors_apart_from_scores(run)
     assert re.search(r"finished +online (\d+)/\1, round 2 +no simulator", str(o2o.status(run)))
 
 
+def test_the_policy_follows_the_rewards_of_a_round_either_way(run):
+    columns, seen = log(10, seed=1, policy=noisy(1, skill=0)), Reach().reset(seed=0)[0]
+    quick = ("rounds.updates=120", "checkpoint.every=999", "algo.actor.learning_rate=0.01", "replay=online")
+    quick += ("algo.critic.learning_rate=0.01", "algo.penalty.weight=0", "task.accept=[rewards]")
+    for sign in (1, -1):
+        folder = shutil.copytree(run, f"paid{sign}")
+        o2o.finetune(folder, columns | {"rewards": sign * columns["actions"][:, 0]}, *quick)
+        assert sign * o2o.load_policy(folder)(seen)[0] > 1
+
+
+@pytest.mark.parametrize("start", ["algo=sac", "init_from=run"])
+def test_a_run_with_no_pretraining_of_its_own_takes_rounds(run, start):
+    settings = [word for word in QUICK if not word.startswith("offline.")]
+    o2o.train(*settings, BOUNDS, *BRIEF, start, "run_dir=other", data=log())
+    o2o.finetune("other", mixed(1), data=log())
+    assert final_state("other")["agent"]["critic_optimizer.step0"] == 12 + 10 * (start != "algo=sac")
+
+
 def test_a_round_makes_updates_in_proportion_to_its_steps(run):
-    (added,) = o2o.finetune(run, mixed(1), "rounds.updates=null", "rounds.updates_per_step=0.5")["rounds"]
+    (added,) = o2o.finetune(run, mixed(1), "rounds.updates_per_step=0.5")["rounds"]
     assert added["updates"] == round(added["transitions"] / 2)
 
 

@@ -34,7 +34,9 @@ def finetune(
     from o2o.data.recorded import open_recorded  # late, so that help doesn't wait
     from o2o.training.rounds import NextRound, check_may_set
 
-    with words_for([word for each in typed for word in _for_fine_tuning(each)], data, env) as words:
+    # A word that stands for several comes first, so that it replaces none that was typed.
+    ordered = sorted(typed, key=lambda word: len(_for_fine_tuning(word)) == 1)
+    with words_for([word for each in ordered for word in _for_fine_tuning(each)], data, env) as words:
         checked = [word for word in words if key_of(word) == "task.accept"]
         words = [word for word in words if word not in checked]
         lent = ("task.env_id",) * (env is not None)
@@ -60,6 +62,8 @@ def _for_fine_tuning(word: str) -> list[str]:
             raise O2OError(f"Unknown replay {value}. Choose from append, mix, online.")
         chosen = read_file(CONFIG_DIR / "replay" / f"{value}.yaml").values
         return as_words([{"replay": {"offline_ratio": None} | chosen}])
+    if key == "rounds.updates_per_step":
+        return ["rounds.updates=null", word]  # or an earlier round's would stand in its way
     is_shared = key.startswith("algo.") and not is_under(key, ["algo.online"])
     return [word.replace("algo.", "algo.online.", 1) if is_shared else word]
 

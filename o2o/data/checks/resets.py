@@ -10,6 +10,7 @@ from o2o.data.steps import Steps, sample_of
 
 BLOCK, AT_A_TIME = 50_000, 100
 OFF, FAR_OFF = 3, 25  # in the simulator's tolerances; the second is half a standard deviation
+SUDDEN = 5  # times a feature's usual change, and that of the steps before and after
 REMEDY = "If an episode ends there, flag it in timeouts or terminals, and store its own last observation"
 
 
@@ -97,14 +98,15 @@ class Resets:
         self._act_on(proven, suspects, findings)
 
     def check_alone(self, findings: Findings) -> None:
-        """The data may show few of its starts, so the longest steps are suspect if they come by the clock."""
-        steps, starts = self._steps, self._shadows
-        is_at_start = starts.hold(steps.observations[self._jumps], starts.starts, room=0).all(1)
+        """The data's own starts are few, so a suspect must dwarf its neighbours, or come by the clock."""
+        jumps = self._jumps
+        beside = np.maximum(self._changes(jumps - 1), self._changes((jumps + 1) % len(self._steps)))
+        is_sudden = (self._changes(jumps) > SUDDEN * np.maximum(beside, self._usual)).any(1)
         rows = np.setdiff1d(np.flatnonzero(self._is_step), self._seams)
         timed = self._by_the_clock(rows[np.argsort(-self._sizes[rows], kind="stable")[:3]])
         others = self._sizes[np.setdiff1d(rows, timed)]
         is_timed = 3 <= len(timed) < len(others) / 3 and np.median(self._sizes[timed]) > others.max()
-        self._act_on(self._seams, timed if is_timed else self._jumps[~is_at_start], findings)
+        self._act_on(self._seams, timed if is_timed else jumps[is_sudden], findings)
 
     def _by_the_clock(self, rows: NDArray) -> NDArray:
         """The rows at which episodes would have ended under the longest time limit that all these fall on."""
