@@ -1,4 +1,4 @@
-"""Times one update at the published size against other implementations, interleaved in one run.
+"""Times one update against other implementations, interleaved in one run.
 
 Prints Markdown tables. It needs the installed package. Run it on a quiet machine.
 """
@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -23,6 +24,12 @@ from scripts.timing.contender import Contender
 MATRIX_SHAPES = {"cpu": ((1024, 256), (2048, 2048)), "cuda": ((8192, 8192),)}
 STRIDES = {"penalty.stride": 4, "backup.stride": 4}
 FLOAT32 = {"critic.precision": "float32"}
+MODES: dict[str, dict[str, Any]] = {"": {}, ", compiled": {"compile": True}}
+SMALL: dict[str, dict[str, Any]] = {
+    "point, offline": {"choices": ["task=pointmaze-umaze"]},
+    "point, online": {"choices": ["task=pointmaze-umaze"], "online": True},
+    "ant, online": {"choices": ["task=antmaze-umaze", "preset=cpu"], "online": True},
+}
 # Each baseline's name, and the folder that a clone of its fastest known JAX code has.
 BASELINES = {
     "iql": ("IQL", "implicit_q_learning"),
@@ -65,7 +72,11 @@ def lineup(device: str, peer_python: str | None, clones: Path | None = None) -> 
                 algo=algo,
                 clone=str(clones / folder),
             )
-        add(f"{name}, ours", algo, "ours", algo=algo, online=algo == "rlpd")
+        for mode, options in MODES.items():
+            add(f"{name}, ours{mode}", algo, "ours", algo=algo, online=algo == "rlpd", **options)
+    for name, overrides in SMALL.items():
+        for mode, options in MODES.items():
+            add(f"preset=cpu, {name}{mode}", name, "ours", **overrides, **options)
     return rows
 
 
@@ -73,7 +84,7 @@ def _variants(device: str) -> dict[str, dict[str, Any]]:
     variants: dict[str, dict[str, Any]] = {}
     for phase in ("offline", "online"):
         own: dict[str, Any] = {"online": phase == "online"}
-        variants[phase] = own
+        variants |= {phase + mode: own | options for mode, options in MODES.items()}
         if device == "cpu" and processor().has_bfloat16:
             variants[f"{phase}, float32"] = own | {"changes": FLOAT32}
         variants[f"{phase}, strides of 4"] = own | {"changes": STRIDES}
@@ -102,26 +113,39 @@ def starts(contender: Contender) -> bool:
     return True
 
 
-def table(contenders: dict[str, Contender], rows: dict[str, Row], floor: float) -> str:
+def table(contenders: dict[str, Contender], rows: dict[str, Row]) -> str:
     """Cal-QL's rows are held against its first peer, and another algorithm's against its fastest."""
     seconds = {name: median(contender.samples) for name, contender in contenders.items()}
     lines = [
-        "| update | precision | ms | range | × the peer | GFLOP | of the matrix rate | peak GB |",
+        "| update | precision | ms | range | × the peer | × eager | GFLOP | peak GB |",
         "|---|---|---|---|---|---|---|---|",
     ]
     for name, contender in contenders.items():
         each, samples, algorithm = seconds[name], contender.samples, rows[name].algorithm
         peers = [seconds[n] for n in contenders if rows[n].is_peer and rows[n].algorithm == algorithm]
         ratio = f"{(peers[0] if algorithm == 'calql' else min(peers)) / each:.2f}" if peers else ""
-        arithmetic = (
-            f"{contender.flops / 1e9:.1f} | {contender.flops / each / floor:.0%}" if contender.flops else "|"
-        )
+        eager = name.removesuffix(", compiled")
+        gain = f"{seconds[eager] / each:.2f}" if eager != name and eager in seconds else ""
+        arithmetic = f"{contender.flops / 1e9:.2f}" if contender.flops else ""
         lines.append(
             f"| {name} | {contender.precision} | {1e3 * each:.4g} "
             f"| {1e3 * min(samples):.4g} to {1e3 * max(samples):.4g} "
-            f"| {ratio} | {arithmetic} | {contender.peak_bytes / 1e9:.2f} |"
+            f"| {ratio} | {gain} | {arithmetic} | {contender.peak_bytes / 1e9:.2f} |"
         )
     return "\n".join(lines)
+
+
+def slowdown_side_by_side(row: Row, jobs: int, seconds: float = 2.0) -> float:
+    """How many times as long an update takes when that many processes share the device, as a sweep's do."""
+    everyone = [row.start() for _ in range(jobs)]
+    for contender in everyone:
+        contender.wait_until_ready()
+    everyone[0].measure(seconds)
+    with ThreadPoolExecutor(jobs) as pool:
+        list(pool.map(lambda contender: contender.measure(seconds), everyone))
+    for contender in everyone:
+        contender.close()
+    return median(contender.samples[-1] for contender in everyone) / everyone[0].samples[0]
 
 
 def main() -> None:
@@ -136,6 +160,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7, help="each figure is a median over these")
     parser.add_argument("--rows", metavar="REGEX", default="", help="only these rows, and their peers")
     parser.add_argument("--updates-only", action="store_true", help="skip the whole-run split")
+    parser.add_argument("--jobs", type=int, default=1, help="also time so many of the last row side by side")
     arguments = parser.parse_args()
     device = arguments.device
     if arguments.rounds < 1:
@@ -181,7 +206,10 @@ def main() -> None:
     cpu = f"{processor().name} with {features}, {os.cpu_count()} cores, {torch.get_num_threads()} threads"
     hardware = torch.cuda.get_device_name() if device == "cuda" else cpu
     print(f"{hardware}, torch {torch.__version__}. Matrix rate in float32: {floor / 1e9:.0f} GFLOP/s.\n")
-    print(table(contenders, available, floor), flush=True)
+    print(table(contenders, available), flush=True)
+    if arguments.jobs > 1:
+        slowdown = slowdown_side_by_side(available[chosen[-1]], arguments.jobs)
+        print(f"\n{arguments.jobs} jobs of {chosen[-1]} take {slowdown:.2f} times as long as one.")
     if not arguments.updates_only:
         from scripts.timing.whole_run import split
 

@@ -21,7 +21,7 @@ sys.dont_write_bytecode = True  # the checkout stays as it is
 from scripts.checking import steps, wheels  # noqa: E402
 
 # Seconds from the start, so a step inherits what the earlier ones didn't use.
-DEADLINES = {"setup": 120, "tests": 240, "antmaze": 320, "benchmark": 470, "compiled": 570}
+DEADLINES = {"setup": 120, "tests": 220, "antmaze": 280, "benchmark": 380, "compiled": 570}
 LIBRARIES = ("o2o", "torch", "triton", "numpy", "mujoco", "gymnasium", "minari", "hydra-core", "pydantic")
 ANTMAZE = {
     "cuda": "cuda_graph=true task.collect.steps=50000 offline.steps=5000 online.steps=5000 eval.every=2500 "
@@ -38,13 +38,15 @@ def plan(python: str, device: str) -> dict[str, list[list[str]]]:
     train = f"-m o2o train task=antmaze-umaze task.dataset=generated device={device} run_dir=antmaze".split()
     benchmark = [python, str(ROOT / "scripts" / "benchmark.py"), f"--device={device}"]
     benchmark.append(f"--rounds={5 if cuda else 1}")
+    tests = [python, *pytest, str(ROOT / "tests" / "test_gpu.py"), "-k"]
+    shared_card = ["--updates-only", "--jobs=8", "--rows", "^o2o .*graph(, compiled)?$"]
     return {
         "setup": [[python, "-c", "import gymnasium_robotics, o2o.cli.train, o2o.training.learner"]],
-        "tests": [[python, *pytest, str(ROOT / "tests" / "test_gpu.py")]],
+        "tests": [[*tests, "not compiled"]],
         "antmaze": [[python, *train, *ANTMAZE[device].split()]],
         "benchmark": [[*benchmark, "--rows", "^(?!.*compiled)" if cuda else "o2o online$"]],
         # Last and apart, because nothing bounds the time that compiling takes.
-        "compiled": [[*benchmark, "--updates-only", "--rows", "compiled|graph$"]] if cuda else [],
+        "compiled": [[*tests, "compiled"], [*benchmark, *shared_card]] if cuda else [],
     }
 
 

@@ -79,7 +79,7 @@ def assert_equals_eager(variant, device, **mode):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("compile", [False, True])
+@pytest.mark.parametrize("compile", [False, pytest.param(True, id="compiled")])
 def test_the_graph_equals_eager_updates_of_the_published_variants(variant, compile):
     assert_equals_eager(variant, CUDA, cuda_graph=True, compile=compile)
 
@@ -128,7 +128,10 @@ def test_rows_added_after_capture_are_sampled():
     assert targets == [0, pytest.approx(50, abs=10)]
 
 
-@pytest.mark.parametrize("mode", ["cuda_graph=false", "cuda_graph=true", "cuda_graph=true compile=true"])
+@pytest.mark.parametrize(
+    "mode",
+    ["cuda_graph=false", "cuda_graph=true", pytest.param("cuda_graph=true compile=true", id="compiled")],
+)
 def test_a_run_resumes(mode):
     settings = (*TINY, "device=cuda", *mode.split(), "online.envs=2", "replay.n_step=2")
     o2o.train(*settings, "run_dir=unbroken")

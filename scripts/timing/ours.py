@@ -1,6 +1,6 @@
 """Our update, from drawing the batch to summing the metrics, on random transitions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -38,21 +38,24 @@ def build(
     cuda_graph: bool = False,
     compile: bool = False,
     changes: dict[str, Any] | None = None,
+    choices: Sequence[str] = ("task=antmaze-umaze-v2",),
 ) -> Callable[[], None]:
     """`changes` are settings under `algo`, such as {"critic.members": 10}."""
-    overrides = ["task=antmaze-umaze-v2", f"algo={algo}"]
+    overrides = [*choices, f"algo={algo}"]
     overrides += [f"algo.{key}={value}" for key, value in (changes or {}).items()]
-    settings = compose(Request.parse("train", overrides)).resolved()["algo"]
+    settings = compose(Request.parse("train", overrides)).resolved()
     problem = Problem(
         observation_mean=torch.zeros(OBSERVATION_SIZE),
         observation_std=torch.ones(OBSERVATION_SIZE),
         action_size=ACTION_SIZE,
         value_range=(-500, 5),
+        position=(0, 1),
     )
-    agent = AgentSpec.of(settings, "online" if online else "offline").build(problem, device, seed=0)
+    agent = AgentSpec.of(settings["algo"], "online" if online else "offline").build(problem, device, seed=0)
+    n_step = settings["replay" if online else "offline"]["n_step"]
     replay, drawing = (
         _random_replay(rows, device),
-        ReplaySettings(mode="append", offline_ratio=None, n_step=1),
+        ReplaySettings(mode="append", offline_ratio=None, n_step=n_step),
     )
     keep_freed_memory()
     return Learner(
