@@ -155,6 +155,17 @@ def test_the_checks_that_need_no_simulator_still_run(check):
     assert check in checked(saved("faulty.npz", faults[check]), BOUNDS).findings.refused
 
 
+def test_fast_steps_among_the_starts_are_no_resets_but_a_sudden_return_is():
+    starts, speeds = np.linspace(0, 1, 10)[:, None], np.r_[[0.2] * 12, [0.02] * 18]
+    generator, ends = np.random.default_rng(0), np.tile(np.arange(30) == 29, 10)
+    positions = starts + speeds.cumsum() - speeds
+    columns = {"actions": generator.uniform(-2, 2, 300), "rewards": ends, "timeouts": ends}
+    assert not checked(saved("data.npz", columns | {"obs": positions.ravel()}), BOUNDS).findings.failed
+    positions[3, 20:] -= positions[3, 20]
+    findings = checked(saved("data.npz", columns | {"obs": positions.ravel()}), BOUNDS).findings
+    assert "at row 109" in findings.failed["resets"]
+
+
 def test_terminals_that_all_fall_on_the_stated_limit_are_time_limits():
     columns = log(6, policy=noisy(0, skill=0))
     columns |= {"terminals": columns["timeouts"], "rewards": columns["actions"][:, 0]}

@@ -105,7 +105,9 @@ def _results(task: Task, metrics: list[Line]) -> dict[str, Any]:
     lines = evaluations(metrics)
     before = [line for line in lines if line["phase"] == "offline" or not line["step"]]
     ends = {"offline": before[-1], "final": lines[-1]}
-    results = {f"{when}_score": task.score(line) if task.env.exists else None for when, line in ends.items()}
+    results: dict[str, Any] = {
+        f"{when}_score": task.score(line) if task.env.exists else None for when, line in ends.items()
+    }
     results |= {
         "regret": regret(metrics, task.score_is),
         "score_is": task.score_is if task.env.exists else None,
