@@ -118,10 +118,9 @@ def test_reference_scores_hold_only_at_their_own_time_limit():
     assert load(path, "task.max_episode_steps=50").task.reference_returns is None
 
 
-def test_data_without_an_environment_needs_one_named():
+def test_data_without_an_environment_may_be_given_one():
     path = pendulum(env_spec=None)
-    with pytest.raises(O2OError, match=r"task\.env_id"):
-        load(path)
+    assert not load(path).task.env.exists
     assert load(path, f"task.env_id={ENV}").task.env.max_episode_steps == 200
 
 
