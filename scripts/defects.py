@@ -60,6 +60,7 @@ def load(task: Task, columns: Columns, path: Path, accept: Any = ()) -> Dataset:
         "change": Change(open=[], close=[], actuators=1),
         "accept": accept,
     }
+    known |= {"action_bounds": None, "held_out": 0}
     return load_dataset(TaskSettings(dataset=str(path), env_id=task.env.id, **known))
 
 
