@@ -159,7 +159,7 @@ def test_fast_steps_among_the_starts_are_no_resets_but_a_sudden_return_is():
     starts, speeds = np.linspace(0, 1, 10)[:, None], np.r_[[0.2] * 12, [0.02] * 18]
     generator, ends = np.random.default_rng(0), np.tile(np.arange(30) == 29, 10)
     positions = starts + speeds.cumsum() - speeds
-    columns = {"actions": generator.uniform(-2, 2, 300), "rewards": ends, "timeouts": ends}
+    columns = {"actions": generator.uniform(-2, 2, 300), "rewards": np.ones(300), "timeouts": ends}
     assert not checked(saved("data.npz", columns | {"obs": positions.ravel()}), BOUNDS).findings.failed
     positions[3, 20:] -= positions[3, 20]
     findings = checked(saved("data.npz", columns | {"obs": positions.ravel()}), BOUNDS).findings
