@@ -1,6 +1,6 @@
 """A Q-ensemble with stacked weights. Members share no layer: their disagreement is the signal."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import torch
@@ -9,7 +9,6 @@ from torch.nn import functional
 
 from o2o.nets.kernels import layer, prefers_onednn
 from o2o.nets.layers import orthogonal_weights, register
-from o2o.nets.tf32 import tf32_product
 
 # On the CPU, activations larger than this many floats leave the cache, and one big pass loses to many small.
 CPU_BLOCK_FLOATS = 1 << 18
@@ -108,45 +107,38 @@ class Ensemble(nn.Module):
         if leaves_cache or (is_float32 and prefers_onednn(x, rows * self._widest**2)):
             block = max(1, CPU_BLOCK_FLOATS // self._widest)
             outputs = [
-                torch.cat([self._alone(each, own) for each in inputs.split(block)], -1)
+                torch.cat([self._outputs(each, own) for each in inputs.split(block)], -1)
                 for inputs, own in zip(x, layers.by_member(), strict=True)
             ]
             raw = torch.stack(outputs)
         else:
-            raw = self._together(x, layers)
+            raw = self._outputs(x, layers)
         scale, shift = self.output_affine
         return torch.addcmul(shift, raw, scale).transpose(0, 1).unflatten(-1, (-1, len(observation)))
 
-    def _together(self, x: Tensor, layers: Layers) -> Tensor:
-        """From [E, rows, inputs] to [E, H, rows], with one batched product a layer."""
+    def _outputs(self, x: Tensor, layers: Layers) -> Tensor:
+        """From [rows, inputs] to [H, rows] for one member, or the same with a first axis for all."""
         for index, (weight, bias) in enumerate(zip(layers.weights[:-1], layers.biases, strict=False)):
-            if index and x.is_cuda and self._precision == "tf32":
-                x = tf32_product(x, weight).add_(bias)
-            else:
-                x = torch.baddbmm(bias, x.to(weight.dtype), weight)
-            x = x.relu_() if self._relu_first else x
+            in_tf32 = index > 0 and x.is_cuda and self._precision == "tf32"
+            x = layer(x.to(weight.dtype), weight, bias, self._relu_first, in_tf32)
             if layers.gains:
-                normed = functional.layer_norm(x, x.shape[-1:])
-                x = torch.addcmul(layers.norm_biases[index], normed, layers.gains[index])
+                x = _normalized(x, layers.gains[index], layers.norm_biases[index])
             x = x if self._relu_first else x.relu_()
-        return _output(torch.baddbmm, x, layers.weights[-1], layers.biases[-1])
-
-    def _alone(self, x: Tensor, layers: Layers) -> Tensor:
-        """One member, whose kernels can take in the ReLU, or the normalisation's gain and bias."""
-        for index, (weight, bias) in enumerate(zip(layers.weights[:-1], layers.biases, strict=False)):
-            x = layer(x.to(weight.dtype), weight, bias, self._relu_first)
-            if layers.gains:
-                x = functional.layer_norm(x, x.shape[-1:], layers.gains[index], layers.norm_biases[index])
-            x = x if self._relu_first else x.relu_()
-        return _output(torch.addmm, x, layers.weights[-1], layers.biases[-1].unsqueeze(0))
+        return _output(x, layers.weights[-1], layers.biases[-1])
 
 
-def _output(affine: Callable[..., Tensor], x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+def _normalized(x: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+    if gain.ndim == 1:  # the kernel takes in only one member's
+        return functional.layer_norm(x, x.shape[-1:], gain, bias)
+    return torch.addcmul(bias, functional.layer_norm(x, x.shape[-1:]), gain)
+
+
+def _output(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """Transposed, because BLAS is several times slower at a product with only one or two columns."""
-    last = weight.mT.contiguous()
+    affine, last = torch.addmm if x.ndim == 2 else torch.baddbmm, weight.mT.contiguous()
     if x.requires_grad:  # but a transposed gradient would cost the last ReLU more than that saves
         return affine(bias, x.float(), last.mT).mT
-    return affine(bias.mT, last, x.float().mT)
+    return affine(torch.atleast_2d(bias).mT, last, x.float().mT)
 
 
 def _join(observation: Tensor, actions: Tensor) -> Tensor:

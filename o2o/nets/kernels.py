@@ -1,4 +1,4 @@
-"""A layer's product on the CPU, by the library that suits the processor.
+"""A layer's product, by the library that suits the processor.
 
 The choice follows the processor's features, and never a timing, so that a run repeats to the last bit.
 """
@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+
+from o2o.nets.tf32 import tf32_product
 
 # Multiplications in a product. Below this, a call to oneDNN costs more than it saves.
 LEAST_FOR_ONEDNN = 1 << 23
@@ -44,10 +46,11 @@ def prefers_onednn(x: Tensor, multiplications: int) -> bool:
     return x.dtype == torch.float32 and processor().outruns_mkl
 
 
-def layer(x: Tensor, weight: Tensor, bias: Tensor, relu: bool) -> Tensor:
-    """x·weight + bias for x [rows, inputs], and then perhaps a ReLU."""
-    if not prefers_onednn(x, x.shape[0] * weight.numel()):
-        y = torch.addmm(bias, x, weight)
+def layer(x: Tensor, weight: Tensor, bias: Tensor, relu: bool, in_tf32: bool = False) -> Tensor:
+    """x·weight + bias for x [rows, inputs] or [members, rows, inputs], and then perhaps a ReLU."""
+    if x.ndim == 3 or not prefers_onednn(x, x.shape[0] * weight.numel()):
+        affine = torch.addmm if x.ndim == 2 else torch.baddbmm
+        y = tf32_product(x, weight).add_(bias) if in_tf32 else affine(bias, x, weight)
         return y.relu_() if relu else y
     if not torch.is_grad_enabled():
         return _product(x, weight, bias, relu)

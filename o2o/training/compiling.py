@@ -31,6 +31,7 @@ def _inductor(traced: Trace, on_cpu: bool) -> Callable[..., list[Tensor]]:
 
 def compiled(update: Update, agent: Agent) -> Update:
     traced = trace(update, agent)
+    print("Compiling the update. The first time, that takes from seconds to minutes.", flush=True)
     try:
         # Ctrl-C would reach the compiler too, and look like its failure.
         with torch.no_grad(), stop_signals_blocked(), warnings.catch_warnings(action="ignore"):
