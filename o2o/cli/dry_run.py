@@ -11,7 +11,7 @@ from hydra.types import RunMode
 from o2o.cli.jobs import has_fixed_jobs, planned_jobs
 from o2o.cli.launch import checked_samples, hydra_overrides
 from o2o.cli.planning import entry_for
-from o2o.cli.sweep import check_holds_no_run, is_sweep
+from o2o.cli.sweep import check_holds_no_run, is_sweep, new_run_dir
 from o2o.common.columns import listing
 from o2o.errors import O2OError
 from o2o.report.status import FINISHED, NOT_STARTED, Reader, common_overrides, job_name
@@ -121,7 +121,7 @@ def _job(experiment: "Experiment", overrides: list[str], numbers: dict[str, int]
 
     settings, entry = experiment.settings, entry_for(overrides, experiment.composed)
     folder = None if settings.run_dir is None else experiment.run_dir
-    inputs = rehearse(experiment if folder else experiment.placed("runs/new"))
+    inputs = rehearse(experiment if folder else experiment.placed(new_run_dir("dry", settings)))
     job = Job(
         name=str(folder or "a new folder in runs"),
         folder=folder,
