@@ -15,7 +15,7 @@ defaults:
 seed: 0  # of networks, replay, exploration and evaluation; not of generated data
 device: auto  # auto, cpu, cuda or cuda:N
 cuda_graph: false  # replay each update as one captured graph
-compile: false  # torch.compile each loss
+compile: auto  # true: compile the whole update; auto: on the CPU, once a phase has made 5,000 updates
 threads: null  # torch's; null: one per core
 workers: null  # processes for evaluation and data generation; null: one per core
 run_dir: null  # null: a new folder under runs/ or sweeps/
