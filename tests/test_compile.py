@@ -38,10 +38,12 @@ def trace_of(agent):
     return trace(lambda: list(agent.update([batch]).values()), agent)
 
 
-@pytest.mark.parametrize("variant", [*(name for name in ALGORITHMS if "cql" not in name), *VARIANTS])
+@pytest.mark.parametrize(
+    "variant", [*(name for name in ALGORITHMS if name not in ("cql", "calql")), *VARIANTS]
+)
 def test_the_trace_makes_the_eager_updates(variant, traces):
     assert_equals_eager(variant, CPU, compile=True)
-    assert len(traces) == 1 + (variant == "two graphs")
+    assert len(traces) == 1 + (variant in ("two graphs", "rlpd", "wsrl"))
 
 
 def test_inductor_makes_the_eager_updates_and_resumes_exactly():

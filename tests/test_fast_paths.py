@@ -58,11 +58,11 @@ def recording_stand_in(monkeypatch):
         monkeypatch.setattr(torch.cuda, name, mock.MagicMock())
     update, graph, recording = Learner._update, mock.Mock(), []
 
-    def record_or_update(learner):
+    def record_or_update(learner, indices):
         if not recording:
-            return update(learner)
+            return update(learner, indices)
         output = torch.zeros(len(learner._names))
-        graph.replay = lambda: output.copy_(*update(learner))
+        graph.replay = lambda: output.copy_(*update(learner, indices))
         return [output]
 
     @contextlib.contextmanager

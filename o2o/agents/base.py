@@ -148,15 +148,16 @@ class Agent(nn.Module, ABC):
     def update(self, batches: Sequence[Batch]) -> Metrics:
         """A critic update on each minibatch, then an actor update on the last."""
         for raw in batches:
-            batch = self.as_seen(raw)
-            metrics = self.update_critic(batch)
+            metrics = self.update_critic(batch := self.as_seen(raw))
             self._move_target()
         return metrics | self.update_actor(batch)
 
-    def update_critic_alone(self, batches: Sequence[Batch]) -> None:
-        """The actor and the targets wait, and nothing is logged."""
+    def update_critic_alone(self, batches: Sequence[Batch], move_target: bool = False) -> None:
+        """The actor waits, and nothing is logged."""
         for raw in batches:
             self.update_critic(self.as_seen(raw))
+            if move_target:
+                self._move_target()
 
     @abstractmethod
     def critic_loss(self, batch: Batch) -> tuple[Tensor, Metrics]: ...

@@ -1,7 +1,8 @@
 """Feeds an agent from the replay buffer, and sums its metrics on the device until they are read."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any, Literal
 
 import torch
@@ -18,6 +19,8 @@ from o2o.training.unsaved_state import NumberWatch
 # By then eager updates have lost about the time that compiling takes. It goes by the updates made, and not
 # by those to come, so that a run's results don't depend on how long it was meant to be.
 UPDATES_BEFORE_COMPILING = 5_000
+
+Turn = Callable[[Tensor], list[Tensor]]  # an update on the rows [minibatches, B] with these indices
 
 
 class Learner:
@@ -44,7 +47,7 @@ class Learner:
         self._totals = torch.zeros(0, dtype=torch.float64, device=replay.device)
         self._summed = self._updates = 0
         self._turn: int | None = None if agent.actor_every > 1 else 0
-        self._prepared: dict[tuple[Update, bool], Update] = {}
+        self._prepared: dict[tuple[Turn, bool], Update] = {}
 
     def dataset_windows(self, count: int, steps: int) -> Batch:
         indices = self._indices.new_empty(count).random_(self.replay.dataset_size, generator=self._generator)
@@ -55,10 +58,10 @@ class Learner:
         self.replay.draw(self.drawing, self._indices, self._generator)
         if self._turn is None:  # from the agent's state, so that it goes on through a resume or a hand-over
             self._turn = int(self.agent.critic_optimizer.steps_taken) // self.agent.critic_updates
-        update = self._update_critic_alone if self._turn % self.agent.actor_every else self._update
+        turn: Turn = self._update_critic_alone if self._turn % self.agent.actor_every else self._update
         is_due = self._compile == "auto" and self._updates >= UPDATES_BEFORE_COMPILING
         # Prepared only now, when any checkpoint has been loaded and the indices are valid.
-        if (mode := (update, is_due or self._compile is True)) not in self._prepared:
+        if (mode := (turn, is_due or self._compile is True)) not in self._prepared:
             self._prepared[mode] = self._prepare(*mode)
         for metrics in self._prepared[mode]():
             if not len(self._totals):
@@ -68,21 +71,38 @@ class Learner:
         self._turn += 1
         self._updates += 1
 
-    def _batches(self) -> list[Batch]:
-        return [self.agent.gather(self.replay, rows, self.drawing.n_step) for rows in self._indices]
+    def _batches(self, indices: Tensor) -> list[Batch]:
+        return [self.agent.gather(self.replay, rows, self.drawing.n_step) for rows in indices]
 
-    def _update(self) -> list[Tensor]:
-        metrics = self.agent.update(self._batches())
+    def _update(self, indices: Tensor) -> list[Tensor]:
+        metrics = self.agent.update(self._batches(indices))
         self._names = self._names or list(metrics)
         return [torch.stack([metrics[name] for name in self._names]).detach()]
 
-    def _update_critic_alone(self) -> list[Tensor]:
-        self.agent.update_critic_alone(self._batches())
+    def _update_critic_alone(self, indices: Tensor, move_target: bool = False) -> list[Tensor]:
+        self.agent.update_critic_alone(self._batches(indices), move_target)
         return []
 
-    def _prepare(self, update: Update, compiles: bool) -> Update:
+    def _compiled(self, turn: Turn) -> Update:
+        """Unrolled, twenty critic steps take ten minutes to compile. So all but the last share a graph."""
+        if len(self._indices) == 1 or type(self.agent).update is not Agent.update:
+            return compiled(partial(turn, self._indices), self.agent)
+        rows = self._indices[:1].clone()
+        early = compiled(partial(self._update_critic_alone, rows, turn == self._update), self.agent)
+        graphs = [early] * (len(self._indices) - 1) + [compiled(partial(turn, rows), self.agent)]
+
+        def in_turn() -> list[Tensor]:
+            for graph, drawn in zip(graphs, self._indices, strict=True):
+                rows.copy_(drawn)
+                outputs = graph()
+            return outputs
+
+        return in_turn
+
+    def _prepare(self, turn: Turn, compiles: bool) -> Update:
+        update: Update = partial(turn, self._indices)
         try:
-            update = compiled(update, self.agent) if compiles else update
+            update = self._compiled(turn) if compiles else update
         except O2OError as error:
             if self._compile is True:
                 raise
