@@ -1,5 +1,6 @@
 """Fused Adam whose state exists from the start, so that loading and graph capture never move a tensor."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -56,7 +57,8 @@ class Adam(nn.Module):
 def spelt_out_adam(*tensors: list[Tensor], lr: Any, beta1: float, beta2: float, eps: float, **_: Any) -> None:
     """What the fused kernel does, in operations that a compiler can join with their neighbours."""
     parameters, gradients, means, squares, _largest, (step, *_same) = tensors
-    first, second = ((1 - beta ** step.double()).float() for beta in (beta1, beta2))
+    # Inductor computes an exponential once, but would repeat a power for each weight.
+    first, second = ((1 - (step.double() * math.log(beta)).exp()).float() for beta in (beta1, beta2))
     torch._foreach_lerp_(means, gradients, 1 - beta1)
     torch._foreach_lerp_(squares, torch._foreach_mul(gradients, gradients), 1 - beta2)
     roots = torch._foreach_add(torch._foreach_mul(torch._foreach_sqrt(squares), second.rsqrt()), eps)

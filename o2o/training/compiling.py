@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -17,7 +18,7 @@ Update = Callable[[], list[Tensor]]
 def _inductor(traced: Trace, on_cpu: bool) -> Callable[..., list[Tensor]]:
     from torch._inductor import standalone_compile  # it takes seconds to import
 
-    options = {
+    options: dict[str, Any] = {
         "cpp_wrapper": on_cpu,  # or Python would call each kernel
         "cpp.threads": torch.get_num_threads(),
         "compile_threads": 1,
