@@ -14,7 +14,7 @@ from o2o.data.layouts import Part, parts_of
 from o2o.data.other_formats import refuse_other_file
 from o2o.data.source import Description, Episode, open_hdf5
 from o2o.data.stable_baselines import has_scaled_actions, open_pickled_buffer
-from o2o.data.tables import Table, leaves, name_of, open_npz, read_scalars, read_vectors
+from o2o.data.tables import Table, leaves, name_of, open_npz, read_scalars, read_vectors, shapes_in
 from o2o.errors import O2OError, some_of
 from o2o.tasks.task import Task
 
@@ -35,6 +35,7 @@ class FlatFile:
                 most_transitions=sum(
                     getattr(table[name_of(table, "rewards")], "size", 0) for table in tables
                 ),
+                stored_shapes=shapes_in(tables[0]),
                 unnamed_observations=not isinstance(tables[0][name_of(tables[0], "observations")], Mapping),
             )
 
@@ -77,8 +78,11 @@ class FlatFile:
             raise O2OError(
                 "no column says where episodes end. Flag true ends in terminals, and time limits in timeouts"
             )
-        elif "next_observations" not in columns and not marks.marks_time_limits:
-            limit = task.env.collection_limit
+        elif (
+            "next_observations" not in columns
+            and not marks.marks_time_limits
+            and (limit := task.env.collection_limit)
+        ):
             reason = f"at the time limit of {limit:,} steps, since the file has no timeouts"
             for start, stop in pairwise([0, *np.flatnonzero(marks.ends) + 1]):
                 inferred[start + limit - 1 : stop : limit] = True
@@ -160,4 +164,5 @@ def _episode(columns: dict[str, NDArray], marks: Marks, rows: slice, task: Task)
         repairs={"rows dropped for lack of a next observation": stop - kept.stop},
         has_last_observation=not is_stand_in,
         success=None if marks.successes is None else bool(marks.successes[rows].any()),
+        final_success=None if marks.successes is None else bool(marks.successes[stop - 1]),
     )

@@ -56,7 +56,9 @@ class Inspection:
         )
         rows = {
             "dataset": self.dataset.name,
-            "environment": f"{task.env.id}, at most {task.env.max_episode_steps:,} steps",
+            "environment": f"{task.env.id}, at most {task.env.max_episode_steps:,} steps"
+            if task.env.exists
+            else "none",
             "observations": f"{task.observation.size}: {task.observation}",
             "actions": task.action.size,
             "transitions": f"{len(data):,}",

@@ -16,12 +16,14 @@ FAR = 2  # times the widest range of any feature
 
 def check_actions(task: Task, steps: Steps, findings: Findings) -> None:
     bounds, actions = task.action, steps.actions
+    space = f"the action space of {task.env.id}" if task.env.exists else "the run's action bounds"
+    setting = "the environment's action_space" if task.env.exists else "task.action_bounds"
     rows = np.flatnonzero(np.abs(actions).max(1) > 1 + 1e-4)
     is_rounded = (actions[rows, None] == bounds.to_unit(bounds.in_16_bits())).any(1)
     if len(rows := rows[((np.abs(actions[rows]) > 1 + 1e-4) & ~is_rounded).any(1)]):
         findings.add(
             "actions",
-            f"{len(rows):,} actions lie outside the action space of {task.env.id}, by up to "
+            f"{len(rows):,} actions lie outside {space}, by up to "
             f"{(np.abs(actions[rows]).max() - 1) / 2:.2%} of its width, at {steps.named(rows)}. Accepting "
             "this clips them, which is right if the environment did so too; otherwise rescale them.",
         )
@@ -36,7 +38,7 @@ def check_actions(task: Task, steps: Steps, findings: Findings) -> None:
             "actions",
             f"Entry {entry} of the actions stays within {stored[0, entry]:.3g} to {stored[1, entry]:.3g}, "
             f"and the action space runs from {bounds.low[entry]:g} to {bounds.high[entry]:g}, so the "
-            "agent's smallest errors would swamp it. Narrow the environment's action_space to the actions "
+            f"agent's smallest errors would swamp it. Narrow {setting} to the actions "
             "that make sense. If these were normalised, store them as the environment took them.",
         )
 

@@ -1,5 +1,6 @@
 """Finds and reads the columns of an HDF5 or .npz file."""
 
+import math
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.columns import FLAGS, VECTORS, find
-from o2o.data.source import as_column
+from o2o.data.source import Shapes, as_column
 from o2o.errors import O2OError
+from o2o.tasks.spaces import is_image
 from o2o.tasks.task import Task
 
 Table = Mapping[str, Any]  # of arrays that are read when sliced, and of further tables
@@ -71,6 +73,22 @@ def mapped(table: Table, change: Callable[[Any], Any]) -> Table:
 
 def name_of(table: Table, meaning: str) -> str:
     return next(iter(find(table, VECTORS[meaning])), "")
+
+
+def shapes_in(table: Table) -> Shapes:
+    def parts(node: Any, path: str) -> dict[str, list[int]]:
+        if isinstance(node, Mapping):
+            inner = (parts(node.get(name), f"{path}/{name}".lstrip("/")) for name in sorted(node))
+            return {name: shape for each in inner for name, shape in each.items()}
+        is_numeric = getattr(node, "ndim", 0) > 0 and node.dtype.kind in "biuf"
+        return (
+            {path: list(node.shape[1:]) or [1]}
+            if is_numeric and not is_image(node.shape[1:], node.dtype)
+            else {}
+        )
+
+    actions = getattr(table[name_of(table, "actions")], "shape", ())
+    return Shapes(parts(table[name_of(table, "observations")], ""), math.prod(actions[1:]))
 
 
 def _floats(node: Any) -> NDArray[np.float32]:

@@ -1,22 +1,23 @@
-"""Finds run folders, and reads what a report needs of each."""
+"""Reads what a report needs of each run."""
 
-import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from o2o.common.nested import flatten, is_under
 from o2o.errors import O2OError
+from o2o.report.recorded import RecordedRun
+from o2o.report.search import DAMAGE, describe_damage, holds_run, walk
 from o2o.report.settings import PHASES, Settings, task_and_method
-from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
 from o2o.runs.metrics import first_and_last_evaluation, is_number, regret
 from o2o.runs.origin import INCIDENTAL, Origin, Pretraining, as_trained
 
 RECORDED_SOURCE = "*"  # in place of an `init_from` path, where the settings say how that run pretrained
 UNEVEN = "mixed"  # in place of `eval.every`, where a resume changed it
+OF_RECORDED = ("rounds", "task.held_out")  # settings that no scored run reads
 WITHOUT_RESULT = ("unfinished", "diverged", "damaged")
 
 
@@ -41,6 +42,7 @@ class Run:
     origin: Origin
     dataset: str
     status: str = "damaged"  # finished, or one of WITHOUT_RESULT
+    damage: str = ""  # a sentence on it
     metrics: list[dict[str, Any]] = field(default_factory=list)
     score_is: str | None = None  # until something tells
     published: bool | None = None  # whether a paper ran these settings
@@ -51,6 +53,7 @@ class Run:
     versions: dict[str, str] = field(default_factory=dict)
     derived: dict[str, float | str] = field(default_factory=dict)  # what each `auto` came to
     data_level: dict[str, float] = field(default_factory=dict)
+    step_limit: int | None = None  # of an episode, where the summary gives it
 
     @property
     def seeds(self) -> tuple[int, int]:
@@ -67,47 +70,35 @@ class Run:
         return points
 
 
-def find_runs(folders: Sequence[Path], skipped: list[str]) -> list[Run]:
-    """The runs under `folders`. Adds to `skipped` a sentence on each that couldn't be read."""
+def find_runs(folders: Sequence[Path], skipped: list[str]) -> tuple[list[Run], list[RecordedRun]]:
+    """The runs under `folders`. Adds to `skipped` a sentence on each that belongs to no row."""
     runs: list[Run] = []
-    seen: set[Path] = set()
-    for path in [path for folder in folders for path in _candidates(readable(folder), seen, skipped)]:
+    recorded: list[RecordedRun] = []
+    for path, names in walk(folders, skipped):
+        run = None
         try:
-            # Else it is the output of `o2o study`, or of another program.
-            if (path / "metrics.jsonl").exists() or b"format_version" in (path / "config.yaml").read_bytes():
-                runs.append(_identify(RunFolder(path)))
-                _read(runs[-1], RunFolder(path))
-        except (O2OError, OSError) as error:
-            cause = " ".join(str(error).replace(f"{path}{os.sep}", "its ").split()).removeprefix(f"{path} ")
-            skipped.append(f"Left out {path}: {cause.rstrip('.')}.")
-        except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
-            cause = f"they lack {error}" if isinstance(error, KeyError) else str(error)
-            skipped.append(f"Left out {path}: its files are damaged ({cause}).")
-    if all(run.status == "damaged" for run in runs):
-        where = ", ".join(map(str, folders))
-        raise O2OError(" ".join([f"Found no run of o2o train to report in {where}.", *skipped[:3]]))
-    return runs
+            if not holds_run(path, names):
+                continue
+            config = (folder := RunFolder(path)).settings()
+            if apart := RecordedRun.in_folder(folder, config):
+                recorded.append(apart)
+            else:
+                runs.append(run := _identify(folder, config))
+                _read(run, folder)
+        except DAMAGE as error:
+            sentence = f"Left out {path}: {describe_damage(error, path)}."
+            if run is None:
+                skipped.append(sentence)
+            else:
+                run.damage = sentence
+    if not recorded and all(run.status == "damaged" for run in runs):
+        where, causes = ", ".join(map(str, folders)), [*skipped, *(run.damage for run in runs)]
+        raise O2OError(" ".join([f"Found no run of o2o train to report in {where}.", *causes[:3]]))
+    return runs, recorded
 
 
-def _candidates(folder: Path, seen: set[Path], skipped: list[str]) -> Iterator[Path]:
-    if not folder.is_dir():
-        raise O2OError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
-    if (place := Path(str(folder)).resolve()) in seen:
-        return
-    seen.add(place)
-    try:
-        names = {entry.name for entry in folder.iterdir()}
-        if "config.yaml" in names or {"metrics.jsonl", "summary.json"} <= names:
-            yield folder
-        for name in sorted(names):
-            if not name.startswith(".") and (folder / name).is_dir():
-                yield from _candidates(folder / name, seen, skipped)
-    except OSError as error:
-        skipped.append(f"Left out {folder}: {error.strerror}.")
-
-
-def _identify(folder: RunFolder) -> Run:
-    config, origin = folder.settings(), folder.origin()
+def _identify(folder: RunFolder, config: dict[str, Any]) -> Run:
+    origin = folder.origin()
     task, method = _comparable(config, origin.pretraining)
     seed, init_from, dataset = int(config["seed"]), config["init_from"], str(config["task"]["dataset"])
     known = {"score_is": config["task"]["score"], "published": config["preset"].get("published")}
@@ -127,13 +118,14 @@ def _read(run: Run, folder: RunFolder) -> None:
             for name, value in summary.get("derived", {}).items()
         }
         run.data_level = {str(k): float(v) for k, v in summary["dataset"].get("level", {}).items()}
+        run.step_limit = int(summary.get("max_episode_steps") or 0) or None
         run.result = _result(summary, metrics, int(run.method["online.steps"]))
         run.method |= {} if summary.get("evaluated_evenly", True) else {"eval.every": UNEVEN}
-    run.metrics, run.score_is = metrics, run.score_is or _own_measure(metrics)
+    run.metrics, run.score_is = metrics, run.score_is or own_measure(metrics)
     run.status = "finished" if summary else "diverged" if folder.has_diverged() else "unfinished"
 
 
-def _own_measure(metrics: list[dict[str, Any]]) -> str | None:
+def own_measure(metrics: list[dict[str, Any]]) -> str | None:
     """A task's own measure is the first of these that its evaluations hold."""
     logged = (
         name for name in ("final_success", "success", "return") for line in metrics if f"eval/{name}" in line
@@ -147,7 +139,9 @@ def _comparable(config: dict[str, Any], pretraining: Pretraining | None) -> tupl
     values = {
         k: v
         for k, v in values.items()
-        if not is_under(k, [*INCIDENTAL, "task.dataset", "task.score", "task.published_returns"])
+        if not is_under(
+            k, [*INCIDENTAL, "task.dataset", "task.score", "task.published_returns", *OF_RECORDED]
+        )
     }
     values = {k: v for k, v in values.items() if not (is_under(k, ["task.change"]) and v in ([], 1))}
     values["task.single_goal"] = values["task.single_goal"] or None
@@ -179,7 +173,7 @@ def _result(summary: dict[str, Any], metrics: list[dict[str, Any]], steps: int) 
     return Result(
         offline=number("offline_score") if summary["pretraining"] else None,
         final=number("final_score"),
-        regret=regret(metrics, summary["score_is"], even=summary.get("evaluated_evenly", True)),
+        regret=regret(metrics, summary["score_is"]),
         offline_length=float(first["eval/length"]) if summary["pretraining"] else None,
         length=float(last["eval/length"]),
     )

@@ -15,9 +15,11 @@ import yaml
 from o2o.common.files import atomic_write, remove_partial, write_text
 from o2o.common.nested import Nested, first_difference, flatten, is_under
 from o2o.errors import O2OError
+from o2o.runs.attempts import LOCK, SECONDS_FOR_A_LOOK
 from o2o.runs.code import Code, Version
 from o2o.runs.metrics import Line, read_metrics
 from o2o.runs.origin import Origin, Pretraining
+from o2o.runs.rounds import Round, Rounds
 from o2o.settings.departures import without_copies
 from o2o.settings.files import with_base
 from o2o.settings.migrations import SETTINGS
@@ -27,7 +29,7 @@ from o2o.settings.migrations import SETTINGS
 FREE_SETTINGS = (
     *("run_dir", "workers", "checkpoint", "wandb", "tensorboard", "report", "task.dataset", "task.accept"),
     *("device", "threads", "cuda_graph", "compile", "log.every", "eval.every"),
-    *("ignore_edits", "preset.published"),
+    *("eval.early_every", "eval.early_steps", "rounds", "ignore_edits", "preset.published"),
 )
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -76,6 +78,10 @@ class RunFolder:
         """The data checks that the run here was started with, if there is one."""
         return self.settings()["task"]["accept"] if self.exists() else []
 
+    def rounds(self) -> list[Round]:
+        has_any = (files := Rounds(self.path)).folder.is_dir() and self.exists()
+        return files.within(self.settings()["online"]["steps"]) if has_any else []
+
     def origin(self) -> Origin:
         """Before format 4 none was recorded, and a run has what can still be told from its own files."""
         settings = self._stored()
@@ -93,6 +99,11 @@ class RunFolder:
     def summary(self) -> dict[str, Any] | None:
         """None until the run has finished."""
         return _read_summary(self._summary) if self.has_finished() else None
+
+    def summary_at(self, online_steps: int) -> dict[str, Any] | None:
+        """If the run had finished there, and has been taken further since."""
+        path = self.path / f"summary-{online_steps}.json"
+        return _read_summary(path) if path.is_file() else None
 
     def summary_before_extension(self, settings: Nested) -> dict[str, Any] | None:
         """Of a run that had finished within the steps of `settings`, and has been taken past them since."""
@@ -143,9 +154,9 @@ class RunFolder:
     def locked(self, wait: bool = False) -> Iterator[None]:
         """The system releases the lock when the process ends, however it ends."""
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / ".lock")
+        lock = filelock.FileLock(self.path / LOCK)
         try:
-            lock.acquire(blocking=wait)
+            lock.acquire(timeout=-1 if wait else SECONDS_FOR_A_LOOK)
         except filelock.Timeout as error:
             raise O2OError(f"Another process is using {self.path}.") from error
         try:

@@ -15,6 +15,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from o2o.d4rl.catalogue import is_d4rl  # the import registers its mazes
 from o2o.errors import O2OError, did_you_mean
+from o2o.schema import NO_SIMULATOR
 from o2o.tasks.contract import Checked, describe_error
 from o2o.tasks.randomness import GlobalGenerators, Seeded
 
@@ -67,6 +68,8 @@ def register_from(env_id: str) -> str:
 
 def registered_spec(env_id: str) -> EnvSpec:
     # Unlike `gym.make`, a look-up in the registry never imports a module that the id names.
+    if env_id == NO_SIMULATOR:
+        raise O2OError(f"This task needs its simulator. For task.env_id={NO_SIMULATOR}, use task=custom.")
     if env_id not in gym.registry and is_ogbench(env_id):
         import_ogbench()
     if env_id not in gym.registry and is_from_factory(env_id):
@@ -74,7 +77,7 @@ def registered_spec(env_id: str) -> EnvSpec:
     if env_id not in gym.registry:
         raise O2OError(
             f"The environment {env_id} is not registered.{did_you_mean(env_id, list(gym.registry))} "
-            "Name an environment of your own as module:Env-v0."
+            f"Name an environment of your own as module:Env-v0, or train without: task.env_id={NO_SIMULATOR}."
         )
     return gym.registry[env_id]
 
@@ -82,14 +85,19 @@ def registered_spec(env_id: str) -> EnvSpec:
 @dataclass(frozen=True, kw_only=True)
 class EnvRecipe:
     id: str
-    max_episode_steps: int
+    max_episode_steps: int  # 0 where there is no simulator, and no limit was given
     kwargs: dict[str, Any] = field(default_factory=dict)
     reset_options: dict[str, Any] | None = None
     changes: dict[str, Any] = field(default_factory=dict)  # task.env_kwargs, on top of the data's own
 
     @property
+    def exists(self) -> bool:
+        return self.id != NO_SIMULATOR
+
+    @property
     def is_maze(self) -> bool:
-        return not is_from_factory(self.id) and is_maze(self.id)  # that one is registered only for a call
+        # A factory is registered only for a call.
+        return self.exists and not is_from_factory(self.id) and is_maze(self.id)
 
     @property
     def is_d4rl(self) -> bool:
@@ -104,13 +112,13 @@ class EnvRecipe:
     @property
     def is_stock(self) -> bool:
         """Gymnasium's, Gymnasium-Robotics' or ours: instances share nothing, and follow their seed."""
-        spec = registered_spec(self.id)
-        return str(spec.entry_point).startswith(STOCK) and not spec.additional_wrappers
+        spec = registered_spec(self.id) if self.exists else None
+        return bool(spec and str(spec.entry_point).startswith(STOCK) and not spec.additional_wrappers)
 
     @property
     def collection_limit(self) -> int:
         """The time limit that data is taken to be collected under: the registered one, if there is one."""
-        return registered_spec(self.id).max_episode_steps or self.max_episode_steps
+        return (self.exists and registered_spec(self.id).max_episode_steps) or self.max_episode_steps
 
     def make(self, **overrides: Any) -> gym.Env:
         spec = registered_spec(self.id)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from o2o.runs.checkpoints import Checkpoint, Checkpoints
 from o2o.runs.code import Code, Version
 from o2o.runs.folder import RunFolder
 from o2o.runs.origin import Pretraining
+from o2o.runs.rounds import Round
 from o2o.settings.departures import defaults_for
 from o2o.tasks.change import without_change
 from o2o.tasks.task import Task
@@ -54,12 +56,18 @@ def read_init_from(experiment: Experiment) -> Borrowed | None:
     return Borrowed(source, pretraining, version, is_new=holder != experiment.run_dir)
 
 
+def pretraining_settings(experiment: Experiment) -> list[Any]:
+    """Those that bear on the offline phase, but for the task's and the device's."""
+    settings = experiment.settings
+    recording = [settings.eval.every, settings.eval.episodes, settings.log]
+    return [experiment.own_pretraining(), settings.compile, settings.cuda_graph, *recording]
+
+
 def pretraining_key(experiment: Experiment, dataset: Dataset, code: Code) -> str:
     """A digest of all that the offline phase's weights and metrics depend on."""
-    settings = experiment.settings
     files = Path(o2o.__file__).parent.rglob("*.py")  # a version number misses edits to this package
     inputs: list[Any] = [
-        [experiment.own_pretraining(), settings.eval, settings.log, settings.compile, settings.cuda_graph],
+        pretraining_settings(experiment),
         dataset.task.to_plain(),
         dataset.transitions.fingerprint,
         [describe_hardware(experiment.device), processor() if experiment.device.type == "cpu" else None],
@@ -156,8 +164,12 @@ def check_may_pretrain_longer(experiment: Experiment, folder: RunFolder) -> None
             )
 
 
-def resume_point(experiment: Experiment, dataset: Dataset, folder: RunFolder) -> Checkpoint | None:
+def resume_point(
+    experiment: Experiment, dataset: Dataset, folder: RunFolder, rounds: Sequence[Round]
+) -> Checkpoint | None:
     saved, steps = Checkpoints(folder.path).newest(), experiment.settings.online.steps
+    if rounds and (saved.step if saved and saved.phase == "online" else 0) < rounds[0].start:
+        raise O2OError(f"{folder.path} has no whole checkpoint from which its rounds could be taken again.")
     if saved is None:
         if folder.summary():
             raise O2OError(

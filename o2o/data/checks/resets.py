@@ -4,17 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.checks.findings import Findings
-from o2o.data.checks.shadows import Shadows
+from o2o.data.checks.shadows import Shadows, Starts
 from o2o.data.checks.simulator import Replayed, Simulator
 from o2o.data.steps import Steps, sample_of
 
 BLOCK, AT_A_TIME = 50_000, 100
 OFF, FAR_OFF = 3, 25  # in the simulator's tolerances; the second is half a standard deviation
+SUDDEN = 5  # times a feature's usual change, and that of the steps before and after
 REMEDY = "If an episode ends there, flag it in timeouts or terminals, and store its own last observation"
 
 
 class Resets:
-    def __init__(self, steps: Steps, shadows: Shadows) -> None:
+    def __init__(self, steps: Steps, shadows: Starts) -> None:
         self._steps, self._shadows = steps, shadows
         self._is_step = steps.has_next & ~steps.terminals
         rows, own_starts = np.flatnonzero(self._is_step), steps.observations[steps.first_rows()]
@@ -69,7 +70,7 @@ class Resets:
         is_joined = np.isin(lasts, self._joined)
         is_fresh = self._shadows.hold(steps.observations[lasts + 1], starts).all(1)
         is_unpaid = (is_joined | ~is_fresh) & (steps.rewards[lasts + 1] == 0) & self._at_fresh[lasts + 1]
-        timed = self._every(self._shadows.env.task.env.collection_limit)
+        timed = self._every(self._shadows.task.env.collection_limit or len(steps))
         kinds = [timed] * self._stand_alone(timed)
         # A vector environment resets at every end: within the last step, or in an unpaid one after it.
         for rows, fits in ((lasts, is_joined), (lasts + 1, is_unpaid)):
@@ -80,8 +81,10 @@ class Resets:
         # Rows that all hold a bonus are where the environment respawns, and a recorder may cut there.
         return np.unique(np.concatenate([lasts[:0], *(x for x in kinds if not steps.hold_bonuses(x).all())]))
 
-    def check(self, simulator: Simulator | None, sample: Replayed, findings: Findings) -> None:
-        steps, proven = self._steps, self._seams
+    def check(
+        self, simulator: Simulator | None, shadows: Shadows, sample: Replayed, findings: Findings
+    ) -> None:
+        proven = self._seams
         ranked = np.setdiff1d(np.flatnonzero(self._is_step), proven, assume_unique=True)
         ranked = ranked[np.argsort(-self._sizes[ranked], kind="stable")]
         landing = ranked[self._at_start[ranked]]
@@ -91,9 +94,30 @@ class Resets:
             unasked = np.setdiff1d(self._jumps, simulator.replay(self._jumps).rows)  # as at a clipped speed
             suspects = np.concatenate([unasked, *(each.rows[each.errors > FAR_OFF] for each in replayed)])
         else:
-            suspects = self._suspects(landing)
+            suspects = self._suspects(shadows, landing)
+        self._act_on(proven, suspects, findings)
+
+    def check_alone(self, findings: Findings) -> None:
+        """The data's own starts are few, so a suspect must dwarf its neighbours, or come by the clock."""
+        jumps = self._jumps
+        beside = np.maximum(self._changes(jumps - 1), self._changes((jumps + 1) % len(self._steps)))
+        is_sudden = (self._changes(jumps) > SUDDEN * np.maximum(beside, self._usual)).any(1)
+        rows = np.setdiff1d(np.flatnonzero(self._is_step), self._seams)
+        timed = self._by_the_clock(rows[np.argsort(-self._sizes[rows], kind="stable")[:3]])
+        others = self._sizes[np.setdiff1d(rows, timed)]
+        is_timed = 3 <= len(timed) < len(others) / 3 and np.median(self._sizes[timed]) > others.max()
+        self._act_on(self._seams, timed if is_timed else jumps[is_sudden], findings)
+
+    def _by_the_clock(self, rows: NDArray) -> NDArray:
+        """The rows at which episodes would have ended under the longest time limit that all these fall on."""
+        firsts = self._steps.first_rows()
+        counts = rows + 1 - firsts[np.searchsorted(firsts, rows, side="right") - 1]
+        return self._every(int(np.gcd.reduce(counts))) if len(rows) else rows
+
+    def _act_on(self, proven: NDArray, suspects: NDArray, findings: Findings) -> None:
+        steps = self._steps
         # Without a next observation a row is dropped, which must not cost the data a goal's reward.
-        is_free = self._shadows.env.task.ends_at_goal or not steps.hold_bonuses(proven).any()
+        is_free = self._shadows.task.ends_at_goal or not steps.hold_bonuses(proven).any()
         for name, rows in (("resets", self._jumps), ("joins", np.intersect1d(self._jumps, self._joined))):
             if len(rows) and findings.may_guess(name):
                 proven, is_free = np.union1d(proven, rows), True
@@ -116,13 +140,12 @@ class Resets:
                 break
         return np.concatenate(wrong)
 
-    def _suspects(self, landing: NDArray) -> NDArray:
+    def _suspects(self, shadows: Shadows, landing: NDArray) -> NDArray:
         """Jumps that come by the clock, or where the environment terminates. No stock one respawns."""
-        steps, shadows, firsts = self._steps, self._shadows, self._steps.first_rows()
+        steps = self._steps
         if shadows.env.task.env.is_stock or not len(landing):
             return self._jumps
-        counts = landing[:5] + 1 - firsts[np.searchsorted(firsts, landing[:5], side="right") - 1]
-        timed = self._every(int(np.gcd.reduce(counts)))
+        timed = self._by_the_clock(landing[:5])
         is_timed = len(timed) >= 5 and self._stand_alone(timed) and not steps.hold_bonuses(timed).any()
         if not len(rows := timed if is_timed else self._jumps):
             return rows

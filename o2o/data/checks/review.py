@@ -25,13 +25,14 @@ def review(task: Task, steps: Steps, findings: Findings) -> None:
         ranges.check_walls(task, steps, findings, MOST_IN_WALLS)
     with opened(task, 1) as (env,):
         simulator, shadows = Simulator(env, steps), Shadows(env, steps)
-        check_structure(steps, shadows, findings)
+        can_move = bool((shadows.openings.before != shadows.openings.after).any())
+        check_structure(task, steps, shadows.starts, can_move, findings)
         resets = Resets(steps, shadows)
         sample = simulator.replay(sample_of(resets.ordinary, SAMPLED))
         is_faithful = _check_replay(steps, sample, findings)
         if not len(sample.rows):
             ranges.check_starts(steps, shadows, findings)
-        resets.check(simulator if is_faithful else None, sample, findings)
+        resets.check(simulator if is_faithful else None, shadows, sample, findings)
 
         followed = Replayed.of([]) if len(sample.rows) else simulator.follow(shadows.starts, findings)
         if not task.ends_at_goal:  # there the reward says what is terminal

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.steps import Steps, sample_of
-from o2o.tasks.task import TaskEnv
+from o2o.tasks.task import Task, TaskEnv
 
 FRESH_STARTS, OPENINGS, OPENING_STEPS = 32, 16, 20
 MOST_STEPS = 1200  # for each question that is asked
@@ -24,14 +24,11 @@ class Played(NamedTuple):
     is_near: NDArray  # to the row that was played for
 
 
-class Shadows:
-    def __init__(self, env: TaskEnv, steps: Steps) -> None:
-        self.env, self._steps, task = env, steps, env.task
-        seeds = range(FRESH_STARTS)
-        if task.env.is_maze:  # its data may start in any cell, and not only in the task's
-            self.starts = np.array([task.observation.flatten(env.env.reset(seed=seed)[0]) for seed in seeds])
-        else:
-            self.starts = np.array([env.reset(seed) for seed in seeds])
+class Starts:
+    """Where episodes begin: fresh ones, or without a simulator, the data's own."""
+
+    def __init__(self, task: Task, starts: NDArray, steps: Steps) -> None:
+        self.task, self.starts = task, starts
         self._spread = steps.observations[:: max(1, len(steps) // 10_000)].std(0) + 1e-6
 
     def hold(self, observations: NDArray, points: NDArray, room: float = 0.5) -> NDArray[np.bool_]:
@@ -39,6 +36,17 @@ class Shadows:
         low, high = points.min(0), points.max(0)
         margin = room * (high - low) + 1e-3 * (self._spread + np.abs(high)) + 1e-6  # float16 rounds that much
         return np.asarray((observations >= low - margin) & (observations <= high + margin))
+
+
+class Shadows(Starts):
+    def __init__(self, env: TaskEnv, steps: Steps) -> None:
+        self.env, self._steps, task = env, steps, env.task
+        seeds = range(FRESH_STARTS)
+        if task.env.is_maze:  # its data may start in any cell, and not only in the task's
+            starts = [task.observation.flatten(env.env.reset(seed=seed)[0]) for seed in seeds]
+        else:
+            starts = [env.reset(seed) for seed in seeds]
+        super().__init__(task, np.array(starts), steps)
 
     def distances(self, rows: NDArray) -> NDArray:
         """From each row to each start, in widths of the starts' range."""
