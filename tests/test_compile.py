@@ -9,6 +9,7 @@ import torch
 
 import o2o
 from o2o.errors import O2OError
+from o2o.nets import kernels
 from o2o.training import compiling, learner
 from o2o.training.tracing import trace
 from tests.support import (
@@ -24,6 +25,7 @@ from tests.support import (
     snapshot,
 )
 from tests.test_gpu import VARIANTS, assert_equals_eager, variant_learner
+from tests.test_kernels import pretend
 
 
 @pytest.fixture
@@ -46,7 +48,9 @@ def test_the_trace_makes_the_eager_updates(variant, traces):
     assert len(traces) == 1 + (variant in ("two graphs", "rlpd", "wsrl"))
 
 
-def test_inductor_makes_the_eager_updates_and_resumes_exactly():
+def test_inductor_makes_the_eager_updates_and_resumes_exactly(monkeypatch):
+    pretend(monkeypatch, outruns_mkl=torch.backends.mkldnn.is_available())
+    monkeypatch.setattr(kernels, "LEAST_FOR_ONEDNN", 32 * 16 * 16)  # so that both libraries take part
     assert_equals_eager("penalty", CPU, compile=True)
     unbroken, resumed = (variant_learner("penalty", CPU, compile=True) for _ in range(2))
     unbroken.step()

@@ -45,6 +45,15 @@ def undone(agent: Agent) -> Iterator[None]:
         agent.generator.set_state(noise)
 
 
+@torch.library.custom_op("o2o::onednn_layer", mutates_args=())
+def _onednn_layer(x: Tensor, weight: Tensor, bias: Tensor | None, then: str) -> Tensor:
+    """Under its own name, Inductor takes oneDNN's layer only with weights that never change."""
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, then, [], "")
+
+
+_onednn_layer.register_fake(lambda x, weight, bias, then: x.new_empty(len(x), len(weight)))
+
+
 def _refuse(cause: str) -> NoReturn:
     raise O2OError(f"The update can't be traced: {cause}. Mend that, or pass compile=false.")
 
@@ -84,6 +93,8 @@ class _Recording(TorchDispatchMode):
         if kind is aten._fused_adam_:
             with self:
                 return spelt_out_adam(*args, **kwargs)
+        if operation.name() == "mkldnn::_linear_pointwise":
+            return _onednn_layer(*args[:4])
         if kind is aten.baddbmm and not kwargs and args[0].dtype == torch.float32:
             return torch.bmm(*args[1:]) + args[0]  # which joins the next kernel, where BLAS would copy it
         has_number = kind in TAKE_TENSORS and len(args) == 2 and type(args[1]) is float
