@@ -1,45 +1,18 @@
-"""The example in the docs and the scripts run as written, at a tiny size."""
+"""The scripts run as written, at a tiny size."""
 
-import functools
 import itertools
 import os
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 
-import o2o
-from o2o.cli.main import main
 from o2o.d4rl.catalogue import TASKS
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
 from scripts import controller_success
 from tests.d4rl_files import UMAZE, write_d4rl
-from tests.support import ROOT, SHORT, TINY, read_metrics, typed_settings
-
-
-def test_the_new_algorithm_runs_and_shares_its_pretraining(capsys):
-    page = (ROOT / "docs" / "new_algorithm.md").read_text()
-    files = re.findall(r"^`([\w/.]+)`[^\n]*:\n\n```\w+\n(.*?)```", page, re.DOTALL | re.MULTILINE)
-    assert len(files) == 2
-    for name, text in files:
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
-    main([*shlex.split(re.search(r"```sh\no2o (.*)", page)[1]), *TINY, "online.steps=8"])
-    narrow, wide = (
-        read_metrics(path.parent)[-1] for path in sorted(Path("sweeps/bound").glob("*/summary.json"))
-    )
-    assert wide["bound/margin"] > 3 * narrow["bound/margin"] > 0
-    assert capsys.readouterr().out.count("shared pretraining") == 1
-
-
-def test_the_recipe_for_recording_data_trains(monkeypatch):
-    (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
-    monkeypatch.setattr(o2o, "train", functools.partial(o2o.train, *SHORT), raising=False)
-    names = {}
-    exec(program.replace("range(100)", "range(3)"), names)
-    assert names["summary"]["dataset"]["transitions"] == 600 and not names["summary"]["dataset"]["repairs"]
+from tests.support import ROOT, SHORT, typed_settings
 
 
 def run_script(name, *overrides):

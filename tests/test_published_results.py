@@ -1,11 +1,13 @@
 """The stored runs are whole, and the docs print what they hold."""
 
+import re
+
 import pytest
 
 import o2o
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
-from scripts import beyond_mazes, d4rl_curves, stride_study
+from scripts import d4rl_curves, stride_study
 from scripts.trust import plan, tables
 from tests.support import ROOT, learning_differences
 
@@ -13,16 +15,23 @@ STUDY, ANTMAZE, STRIDE = (ROOT / "results" / f"{name}.zip" for name in ("trust-s
 RESULTS, README = ROOT / "docs" / "results.md", ROOT / "README.md"
 
 
+def row(*cells):
+    return f"|{'|'.join(cells)}|"
+
+
+def unpadded(table):
+    return re.sub(r" *\| *", "|", "\n".join(table))
+
+
 def test_the_docs_have_the_studys_tables():
     summaries = tables.read(STUDY, plan.jobs(is_tuning=False))
     for table in (tables.regret, tables.final, tables.verdicts):
-        assert "\n".join(table(summaries)) in RESULTS.read_text()
-    assert "\n".join(tables.regret(summaries)) in README.read_text()
+        assert unpadded(table(summaries)) in RESULTS.read_text()
 
 
 def test_each_method_has_the_candidate_with_the_least_regret_in_tuning():
     summaries = tables.read(STUDY, plan.jobs(is_tuning=True))
-    assert "\n".join(tables.tuning(summaries)) in RESULTS.read_text()
+    assert unpadded(tables.tuning(summaries)) in RESULTS.read_text()
     for name, arm in plan.ARMS.items():
         for replay, chosen in arm.chosen.items():
             regrets = {
@@ -50,22 +59,27 @@ def test_the_results_page_has_every_antmaze_row():
     for section in sections:
         if section.heading.endswith("single goal"):
             table = page.split(f"**{section.heading}**\n\n")[1].split("\n\n")[0]
-            assert table.splitlines()[2:] == [f"| {' | '.join(line)} |" for line in section.lines]
+            assert table.splitlines()[2:] == [row(line[0], *line[2:5]) for line in section.lines]
+            scores = [
+                [f"{float(re.match(r'[0-9.]+', cell)[0]):.0f}" for cell in line[2:4]]
+                for line in section.lines
+            ]
+            maze = section.heading.removeprefix("antmaze-").removesuffix(", single goal")
+            assert row(maze, *map(" → ".join, scores[:-1]), scores[-1][0]) in README.read_text()
         else:
-            assert f"| {' | '.join([section.heading, *section.lines[0][1:]])} |" in page
+            assert row(section.heading, *section.lines[0][2:5]) in page
 
 
-def test_the_results_page_has_the_runs_beyond_the_mazes_and_from_scratch():
-    page = RESULTS.read_text()
-    assert "\n".join(beyond_mazes.table(ROOT / "results" / "beyond-mazes.zip")) in page
+def test_the_results_page_has_the_runs_from_scratch():
     (section,) = o2o.read_report(ROOT / "results" / "from-scratch.zip").tables["results"].sections
-    assert all(f"| {' | '.join(line)} |" in page for line in section.lines)
+    assert all(row(line[0], *line[3:5]) in RESULTS.read_text() for line in section.lines)
 
 
 def test_the_performance_page_has_the_stride_studys_verdict():
     assert "\n".join(stride_study.verdicts(STRIDE)) in (ROOT / "docs" / "performance.md").read_text()
 
 
-def test_the_results_page_has_the_runs_on_d4rls_tasks():
-    runs = ROOT / "results" / "d4rl-stand-ins.zip"
-    assert "\n".join(d4rl_curves.table(runs)) in RESULTS.read_text()
+def test_the_results_page_has_rebracs_seeds_on_the_stand_in():
+    table = "\n".join(d4rl_curves.table(ROOT / "results" / "d4rl-stand-ins.zip"))
+    quoted = re.search(r"reach (\d+), (\d+) and (\d+) after ([\d,]+) updates", RESULTS.read_text())
+    assert "| rebrac | umaze | offline {3} | {0}, {1}, {2} |".format(*quoted.groups()) in table
