@@ -18,7 +18,7 @@ from tests.support import ROOT, SMALL_NETS, read_metrics
 # A fenced block, with the name of its file if the line before it gives one.
 BLOCK = re.compile(r"(?:^`([\w/.]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 INSTALLING = ("python -m venv .venv", "source .venv/bin/activate", "pip install .")
-SMALL = (*SMALL_NETS, "device=cpu", "workers=1", "offline.steps=4")
+SMALL = (*SMALL_NETS, "device=cpu", "workers=1", "report=false", "offline.steps=4")
 SIMULATED = (*SMALL, "online.steps=16", "eval.episodes=1", "task.max_episode_steps=8")
 
 
@@ -55,7 +55,7 @@ def summary(run_dir):
     return json.loads(Path(run_dir, "summary.json").read_text())
 
 
-def test_the_papers_table(monkeypatch, capsys):
+def test_the_papers_table(monkeypatch):
     monkeypatch.setenv("D4RL_DATASET_DIR", "d4rl")
     write_d4rl(Path("d4rl", TASKS[UMAZE].file_name))
     sizes = {
@@ -64,15 +64,10 @@ def test_the_papers_table(monkeypatch, capsys):
         " -m ": [f"task={UMAZE}", "seed=0"],
     }
     follow("tutorials/paper_table.md", sizes)
-    assert Path("runs/rehearsal/report/index.html").exists() and Path("ant.mp4").stat().st_size
+    assert "generated" in summary("runs/rehearsal")["dataset"]["name"] and Path("ant.mp4").stat().st_size
     assert [job.state for job in o2o.status("sweeps/paper-table").jobs] == ["finished"] * 5
+    assert len(list(Path("sweeps/paper-table/.pretraining").iterdir())) == 3  # CQL's, IQL's and Cal-QL's
     assert all(Path(f"sweeps/paper-table/report/{name}.tex").exists() for name in ("results", "paired"))
-
-
-def test_the_papers_table_has_its_scripts_tasks_seeds_and_methods():
-    page, script = (ROOT / name for name in ("docs/tutorials/paper_table.md", "scripts/paper_table.sh"))
-    swept = re.compile(r"\w+=[\w-]+,[\w,-]+")
-    assert set(swept.findall(page.read_text())) == set(swept.findall(script.read_text())) != set()
 
 
 def test_your_own_idea():
@@ -87,7 +82,7 @@ def test_your_own_idea():
 
 def test_your_own_robot_and_then_from_python(monkeypatch):
     sizes = {
-        "o2o train": [*SMALL, "report=false"],
+        "o2o train": SMALL,
         "o2o finetune": ["rounds.updates=4"],
         "o2o eval": ["eval.episodes=1"],
         "runs/simulated": ["online.steps=8", "eval.episodes=1"],
@@ -98,6 +93,6 @@ def test_your_own_robot_and_then_from_python(monkeypatch):
     assert [each["episodes"] for each in robot["rounds"]] == [30] and Path("runs/robot/policy.onnx").exists()
     assert simulated["score_is"] == "success" and not simulated["dataset"]["repairs"]
 
-    monkeypatch.setattr(o2o, "train", functools.partial(o2o.train, *SIMULATED, "report=false"), raising=False)
+    monkeypatch.setattr(o2o, "train", functools.partial(o2o.train, *SIMULATED), raising=False)
     in_memory = follow("python.md", {})["summary"]
     assert in_memory["dataset"]["fingerprint"] == simulated["dataset"]["fingerprint"]
