@@ -60,7 +60,7 @@ def test_the_papers_table(monkeypatch):
     write_d4rl(Path("d4rl", TASKS[UMAZE].file_name))
     sizes = {
         "o2o train": SIMULATED,
-        "generated": ["task.collect.steps=700"],
+        "generated": [f"task={UMAZE}", "task.collect.steps=700"],
         " -m ": [f"task={UMAZE}", "seed=0"],
     }
     follow("tutorials/paper_table.md", sizes)
