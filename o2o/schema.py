@@ -4,7 +4,6 @@ What stands under `algo` is typed by the constructors of the two agents.
 """
 
 import re
-from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import Annotated, Any, Literal
 
@@ -39,7 +38,6 @@ def check_action_bounds(bounds: list[Any]) -> None:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
 class RewardTransform(Section):
     scale: Positive
     shift: Number
@@ -49,7 +47,6 @@ class RewardTransform(Section):
         return self.scale * reward + self.shift
 
 
-@dataclass(frozen=True, kw_only=True)
 class CollectSettings(Section):
     steps: Count
     noise: NonNegative
@@ -59,14 +56,12 @@ class CollectSettings(Section):
     goals: Cells
 
 
-@dataclass(frozen=True, kw_only=True)
 class Change(Section):
     open: Cells
     close: Cells
     actuators: Annotated[Positive, Field(le=1)]
 
 
-@dataclass(frozen=True, kw_only=True)
 class TaskSettings(Section):
     """A named maze has a `goal`, and may have a way to `collect` data. Other tasks have neither."""
 
@@ -119,13 +114,11 @@ class TaskSettings(Section):
                 raise O2OError(f"In place of task.env_kwargs.{name}, set task.{setting}.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class OfflineSettings(Section):
     steps: Whole
     n_step: Steps
 
 
-@dataclass(frozen=True, kw_only=True)
 class OnlineSettings(Section):
     steps: Whole
     envs: Annotated[Count, Field(le=1024)]
@@ -134,13 +127,11 @@ class OnlineSettings(Section):
     warmup_policy: Literal["agent", "random"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class RoundSettings(Section):
     updates_per_step: Positive
     updates: Count | None
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReplaySettings(Section):
     """What fine-tuning draws from: a `mix` of both sources, their union (`append`), or `online` alone."""
 
@@ -155,7 +146,6 @@ class ReplaySettings(Section):
             raise O2OError(f"replay.offline_ratio has no effect with replay={self.mode}; use replay=mix.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class EvalSettings(Section):
     every: Count
     episodes: Count
@@ -178,18 +168,15 @@ class EvalSettings(Section):
         return range(self.early_every, (self.early_steps or self.every) + 1, self.early_every)
 
 
-@dataclass(frozen=True, kw_only=True)
 class LogSettings(Section):
     every: Count
 
 
-@dataclass(frozen=True, kw_only=True)
 class CheckpointSettings(Section):
     every: Count
     keep: Annotated[Whole, Field(ge=2)]  # one to fall back on
 
 
-@dataclass(frozen=True, kw_only=True)
 class WandbSettings(Section):
     mode: Literal["disabled", "offline", "online"]
     project: Text
@@ -197,13 +184,11 @@ class WandbSettings(Section):
     group: Text | None
 
 
-@dataclass(frozen=True, kw_only=True)
 class PresetSettings(Section):
     name: Text
     published: Flag | None  # whether a paper ran this algorithm on this task; None: not known
 
 
-@dataclass(frozen=True, kw_only=True)
 class RunSettings(Section):
     seed: Whole
     device: Text

@@ -65,10 +65,14 @@ KINDS = {
 }
 
 
+@typing.dataclass_transform(kw_only_default=True, frozen_default=True)
 class Section:
-    """The base of a dataclass of settings. A key that it lacks is refused."""
+    """Each subclass is a frozen dataclass of settings. A key that it lacks is refused."""
 
     __pydantic_config__: ClassVar = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(cls, frozen=True, kw_only=True)
 
 
 def keys_of(annotation: Any, prefix: str = "") -> dict[str, Any]:

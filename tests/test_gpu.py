@@ -29,7 +29,7 @@ CUDA = torch.device("cuda")
 PUBLISHED = ("task=antmaze-umaze", "preset=paper")
 # By name: the phase and the overrides. The point's variants leave these paths out.
 VARIANTS = {
-    "penalty": ("online", "algo=o2o", *PUBLISHED),
+    "penalty": ("online", "algo=o2o", *PUBLISHED, "algo.critic.members=2"),
     "chunks": ("online", "algo=fql", *PUBLISHED, "algo.chunk=3"),
     "tensor rate": ("offline", "algo=iql", *PUBLISHED, "offline.steps=8"),
     "two graphs": ("online", "algo=rebrac", *PUBLISHED, "algo.online.penalty_halving_updates=4"),

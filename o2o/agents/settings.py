@@ -39,7 +39,6 @@ class Problem:
         return len(self.observation_mean)
 
 
-@dataclass(frozen=True, kw_only=True)
 class CriticSettings(Section):
     members: Annotated[Whole, Field(ge=2)]
     hidden: Widths
@@ -54,7 +53,6 @@ class CriticSettings(Section):
             raise O2OError(f"{name} must be at most {self.members}, got {members}.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class ActorSettings(Section):
     hidden: Widths
     layer_norm: Flag
@@ -62,7 +60,6 @@ class ActorSettings(Section):
     cloning_weight: NonNegative
 
 
-@dataclass(frozen=True, kw_only=True)
 class GaitSettings(Section):
     steps: Whole
     horizon: Steps
@@ -72,21 +69,18 @@ class GaitSettings(Section):
     learning_rate: Positive
 
 
-@dataclass(frozen=True, kw_only=True)
 class EntropySettings(Section):
     initial_weight: Positive
     target_per_dimension: Number
     learning_rate: NonNegative
 
 
-@dataclass(frozen=True, kw_only=True)
 class BackupSettings(Section):
     members: Count | None
     entropy: Flag
     stride: Count
 
 
-@dataclass(frozen=True, kw_only=True)
 class PenaltySettings(Section):
     weight: NonNegative
     temperature: Positive

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -31,12 +31,10 @@ from o2o.validation import Count, Number, Section, Text, Whole
 SHIPPED_AGENT = re.compile(r"o2o\.agents\.\w+\.\w+")
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Episodes(Section):
     episodes: Count | None
 
 
-@dataclass(frozen=True, kw_only=True)
 class _Environment(Section):
     env_id: Text | None
     score: Score | None
@@ -46,7 +44,6 @@ class _Environment(Section):
         check_references("reference_returns", self.reference_returns)
 
 
-@dataclass(frozen=True, kw_only=True)
 class EvaluationSettings(Section):
     checkpoint: Text
     seed: Whole | None

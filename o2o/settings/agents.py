@@ -50,8 +50,8 @@ def schema_of(agent_class: type[Agent]) -> Any:
         if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
             break
     # Each is optional here, since a subclass may supply it. The constructor misses the rest.
-    fields = [(name, kind, None) for name, kind in types.items() if name not in SUPPLIED]
-    return dataclasses.make_dataclass(agent_class.__name__, fields, bases=(Section,), kw_only=True)
+    types = {name: kind for name, kind in types.items() if name not in SUPPLIED}
+    return type(agent_class.__name__, (Section,), dict.fromkeys(types) | {"__annotations__": types})
 
 
 @dataclass(frozen=True)
