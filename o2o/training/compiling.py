@@ -26,7 +26,10 @@ def _inductor(traced: Trace, on_cpu: bool) -> Callable[..., list[Tensor]]:
         "fallback_random": True,
     }
     return standalone_compile(
-        traced.graph, traced.inputs, dynamic_shapes="from_example_inputs", options={"config_patches": options}
+        traced.graph,
+        [*traced.inputs],
+        dynamic_shapes="from_example_inputs",
+        options={"config_patches": options},
     )
 
 
