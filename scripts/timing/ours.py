@@ -44,6 +44,7 @@ def build(
     overrides = [*choices, f"algo={algo}"]
     overrides += [f"algo.{key}={value}" for key, value in (changes or {}).items()]
     settings = compose(Request.parse("train", overrides)).resolved()
+    torch.set_num_threads(settings["threads"] or torch.get_num_threads())
     problem = Problem(
         observation_mean=torch.zeros(OBSERVATION_SIZE),
         observation_std=torch.ones(OBSERVATION_SIZE),
