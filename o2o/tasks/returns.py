@@ -1,6 +1,5 @@
 """Discounted returns, from transformed rewards."""
 
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
@@ -15,7 +14,6 @@ RARE_LOSSES, RARE_GAINS = 0.03, 0.01  # of the episodes
 BRIEF = 3  # steps; what lasts longer is a way to behave, and no outlier
 
 
-@dataclass(frozen=True, kw_only=True)
 class BoundedReward(RewardTransform):
     """For data with outliers, whose squared errors would drown all that a critic has to learn."""
 

@@ -112,7 +112,7 @@ class _Recording(TorchDispatchMode):
             return operation(*args, **kwargs)  # such as dropout on CUDA
         with disable_proxy_modes_tracing():
             noise = operation(*args, **kwargs).clone()
-        self.draws.append(lambda: noise.copy_(operation(*args, **kwargs)))
+        self.draws.append(lambda: noise.set_(operation(*args, **kwargs)))
         return args[0].copy_(noise) if fills else noise
 
 
@@ -126,7 +126,7 @@ def _held_tensors_as_inputs(module: fx.GraphModule) -> list[Tensor]:
             node.replace_all_uses_with(inputs[tensor])
     for node in held:
         graph.erase_node(node)
-    return [tensor.detach() for tensor in inputs]
+    return [tensor.detach() if tensor.requires_grad else tensor for tensor in inputs]
 
 
 def _python_noise() -> bytes:
