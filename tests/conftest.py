@@ -12,6 +12,7 @@ def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MINARI_DATASETS_PATH", str(home / "minari"))
         patch.setenv("O2O_CACHE_DIR", str(home / "cache"))
+        patch.setenv("TORCHINDUCTOR_CACHE_DIR", str(home / "inductor"))
         patch.setenv("O2O_OGBENCH_DIR", str(home / "ogbench"))
         patch.setenv("O2O_OGBENCH_URL", (home / "nowhere").as_uri())
         patch.setenv("D4RL_DATASET_DIR", str(home / "d4rl"))

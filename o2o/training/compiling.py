@@ -1,7 +1,9 @@
 """Compiles a traced update with Inductor, whose cache on disk serves every job of a sweep."""
 
+import os
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -36,9 +38,10 @@ def _inductor(traced: Trace, on_cpu: bool) -> Callable[..., list[Tensor]]:
 def compiled(update: Update, agent: Agent) -> Update:
     traced = trace(update, agent)
     print("Compiling the update. The first time, that takes from seconds to minutes.", flush=True)
+    # Ctrl-C would reach the compiler too, and look like its failure.
+    shield = stop_signals_blocked() if os.name == "posix" else nullcontext()
     try:
-        # Ctrl-C would reach the compiler too, and look like its failure.
-        with torch.no_grad(), stop_signals_blocked(), warnings.catch_warnings(action="ignore"):
+        with torch.no_grad(), shield, warnings.catch_warnings(action="ignore"):
             kernels = _inductor(traced, agent.device.type == "cpu")
     except (OSError, RuntimeError) as error:
         lines = str(error).splitlines()

@@ -1,4 +1,8 @@
-"""The packages that a GPU machine with the usual scientific stack lacks: fetched here, installed there."""
+"""The packages that a GPU machine with the usual scientific stack lacks: fetched here, installed there.
+
+That stack is pip, pytest, pytest-xdist, NumPy, SciPy, matplotlib, h5py, absl-py, cloudpickle, etils, imageio,
+joblib, pathspec, psutil, PyYAML, tqdm, typer, xxhash and zipp.
+"""
 
 import shutil
 import site
