@@ -1,6 +1,5 @@
 """What a run's folder tells of the process that works on it: whether it lives, and why it failed."""
 
-import fcntl
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +20,8 @@ SECONDS_FOR_A_LOOK = 0.5  # whoever takes a lock waits this long, in case `is_he
 
 def is_held(lock: Path) -> bool:
     """Writes nothing, and can't take a lock from its holder. The system frees that of a killed process."""
+    import fcntl  # late, so that a system without it can still train
+
     if not (isinstance(lock, Path) and lock.exists()):  # else it is in a zip
         return False
     with suppress(FileNotFoundError), lock.open("rb") as file:
