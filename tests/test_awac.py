@@ -24,6 +24,7 @@ from tests.support import (
     make_agent,
     make_batch,
     read_metrics,
+    refusal,
     set_constant,
 )
 
@@ -88,3 +89,9 @@ def test_a_dataset_actions_log_density_is_that_of_a_squashed_gaussian():
     torch.testing.assert_close(policy.log_density(actions), expected.sum(-1))
     torch.testing.assert_close(policy.log_density(actions, torch.tensor([1, 0])), expected[:, 0])
     assert torch.equal(policy.log_density(actions.sign()), policy.log_density(0.999 * actions.sign()))
+
+
+def test_a_metric_that_is_no_tensor_is_named():
+    source = Path("awac.py")
+    source.write_text(source.read_text().replace("weight.mean()}", "weight.mean().item()}"))
+    assert "metric actor/weight must be" in refusal("train", "--config-dir", "conf", "algo=awac", *TINY)

@@ -72,7 +72,7 @@ def test_ablations_are_named_by_what_they_change():
         write_seeds(index, [1, 2], changes)
     ablations = ["o2o beta=0", "o2o beta=200", "o2o beta=inf", "o2o gate=actor"]
     assert list(seeds_by("method")) == ["o2o", *ablations, "calql", "calql (offline only)"]
-    assert "Otherwise beta=100, gate=target," in read().tables["results"].notes[-1]
+    assert "Otherwise, where they apply: beta=100, gate=target," in read().tables["results"].notes[-1]
 
 
 @pytest.mark.parametrize(

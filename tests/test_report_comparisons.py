@@ -158,7 +158,11 @@ def test_every_table_gives_the_defaults_in_which_its_own_methods_differ():
     assert "agree in every learning setting" in notes("results")
     write_seeds("iql", [1, 2], paper | {"algo.name": "iql"})
     for table in ("results", "scores", "paired", "gains"):
-        own, usual = notes(table).split("differ on pointmaze-umaze: iql has ")[1].split(" Otherwise ")
+        own, usual = (
+            notes(table)
+            .split("differ on pointmaze-umaze: iql has ")[1]
+            .split(" Otherwise, where they apply: ")
+        )
         assert "replay=append" in own and "replay=mix" in usual and "entropy" not in own
     assert "iql has" not in notes("iqm") + notes("improvement")
 

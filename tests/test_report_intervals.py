@@ -102,3 +102,8 @@ def test_the_interquartile_mean_of_three_seeds_is_covered(centres, shared):
         estimate = interquartile_mean(by_seed(*(np.c_[centres] + noise)))
         covered.append(abs(estimate.value) <= estimate.half_width)
     assert 0.935 < np.mean(covered) < 0.99
+
+
+def test_a_standard_deviation_is_printed_whole_and_its_band_is_cut():
+    estimate = mean([0, 50], (0, 100), "std")
+    assert (estimate.text(1), estimate.low) == ("25.0 ± 35.4", 0)

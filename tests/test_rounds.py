@@ -131,7 +131,7 @@ def test_episodes_are_never_added_twice(run, pretrained, capsys):
     without_next = {name: column for name, column in mixed(1).items() if not name.startswith("next_")}
     for again in ("first.npz", saved("copy.npz", without_next), pretrained.parent / "demonstrations.npz"):
         o2o.finetune(run, again)
-        assert "no round is added" in capsys.readouterr().out and contents(run) == before
+        assert "No round is added" in capsys.readouterr().out and contents(run) == before
     grown = o2o.finetune(run, joined(mixed(1), log(2, seed=5)))["rounds"][1]
     assert (grown["episodes"], grown["success"]) == (2, 1)
 
@@ -152,6 +152,15 @@ def test_a_bad_file_changes_nothing(run, cause):
     if cause == "cut off":
         file.write_bytes(file.read_bytes()[:-200])
     assert cause in refusal("finetune", run, file) and contents(run) == before
+
+
+@pytest.mark.parametrize(("factor", "offset"), [(1000, 0), (0.001, 0), (1, 50)])
+def test_observations_in_other_units_change_nothing(run, factor, offset):
+    before, columns = contents(run), mixed(1)
+    columns |= {name: factor * columns[name] + offset for name in columns if "observations" in name}
+    assert (
+        "dataset's units" in refusal("finetune", run, saved("round.npz", columns)) and contents(run) == before
+    )
 
 
 @pytest.mark.parametrize(

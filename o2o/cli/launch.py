@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
@@ -17,7 +18,7 @@ from omegaconf import DictConfig
 from o2o.cli.jobs import Adjust, composed_or_error, has_fixed_jobs, planned_jobs
 from o2o.cli.launchers import plugin_defaults
 from o2o.cli.planning import record_plan, tracked
-from o2o.cli.stopping import SweepStop
+from o2o.cli.stopping import JobStopped, SweepStop
 from o2o.cli.sweep import check_holds_no_run, one_job_per_value, sweep_folder, unnamed_keys
 from o2o.errors import O2OError, one_line
 from o2o.settings.compose import Composed, explained
@@ -102,6 +103,10 @@ def launch(
             cause = "" if shares_terminal else f" The first failure: {error}"
             advice = f" To see which: o2o status {shlex.quote(current.sweep.dir)}" * keeps_plan
             raise O2OError(f"Some of the sweep's jobs failed.{cause}{advice}") from error
+        except Exception as error:
+            if current.mode == RunMode.MULTIRUN and not isinstance(error, JobStopped):
+                traceback.print_exc()  # Hydra would keep it until the sweep's end
+            raise
 
     own = [f"hydra.help.header='{purpose}'"]
     own += [f"+hydra.callbacks.start._target_={__name__}.{SweepStart.__name__}"] * keeps_plan

@@ -15,6 +15,7 @@ from o2o.data.flat_file import FlatFile
 from o2o.data.lent import IN_MEMORY, Arrays, as_table
 from o2o.data.locate import open_source
 from o2o.data.matching import check_reading
+from o2o.data.ranges import FAR
 from o2o.data.source import Episode, Source
 from o2o.data.steps import Steps, keys_of, read_steps, size_in_bytes
 from o2o.data.transitions import Transitions, adopt
@@ -24,6 +25,7 @@ from o2o.tasks.environment import EnvRecipe
 from o2o.tasks.task import Task
 
 FEW_REWARDS = 3  # distinct ones, as a sparse task has
+SMALL = 0.05  # of the size that a feature usually starts at
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +101,7 @@ def read_recorded(
         return None
     check_reading(task, source, findings)
     review_alone(task, steps, findings)
+    _check_units(steps, known[0], findings)
     if not task.goal:  # which sets the rewards itself
         _check_rewards(steps, known[0], findings)
     findings.raise_if_refused(name)
@@ -109,6 +112,27 @@ def read_recorded(
     notes += [f"Accepted: {findings.failed[check]}" for check in findings.accepted]
     success, success_from = _success(task, unseen.flags, data, known[0])
     return Recorded(transitions=data, notes=notes, success=success, success_from=success_from)
+
+
+def _check_units(steps: Steps, dataset: Transitions, findings: Findings) -> None:
+    """A poor policy may stray anywhere, but its episodes start much as the dataset's do."""
+    starts, theirs = (
+        steps.observations[steps.first_rows()],
+        dataset.observations[[0, *dataset.episode_ends[:-1]]],
+    )
+    low, high = dataset.observations.min(0), dataset.observations.max(0)
+    is_far = (np.median(np.maximum(low - starts, starts - high), axis=0) > FAR * (high - low)) & (high > low)
+    usual_size = np.median(abs(theirs), axis=0)
+    is_small = abs(steps.observations).max(0) < SMALL * usual_size
+    if len(
+        wrong := np.flatnonzero(is_far | (is_small & (is_small.sum() > np.count_nonzero(usual_size) / 2)))
+    ):
+        own, usual = (f"{x[:, wrong[0]].min():.3g} to {x[:, wrong[0]].max():.3g}" for x in (starts, theirs))
+        findings.add(
+            "replay",
+            f"Feature {wrong[0]} of its observations starts at {own}, and the dataset's at {usual}. "
+            "Record observations in the dataset's units and order.",
+        )
 
 
 def _check_rewards(steps: Steps, dataset: Transitions, findings: Findings) -> None:

@@ -59,7 +59,7 @@ def _on(task: Task, general: set[str]) -> str:
         + describe(own[groups[0]], ", ")
         for groups in alike
     ]
-    return f"{'; '.join(parts)}. Otherwise {describe(usual, ', ')}." if parts else ""
+    return f"{'; '.join(parts)}. Otherwise, where they apply: {describe(usual, ', ')}." if parts else ""
 
 
 def _has(group: Group, key: str, general: set[str]) -> bool:

@@ -25,6 +25,7 @@ class Estimate:
     half_width: float | None  # before any cut; None where the seeds give no measure of the spread
     seeds: int
     limits: Limits = UNLIMITED
+    is_deviation: bool = False  # that describes the seeds and bounds nothing, so it is printed whole
 
     @property
     def is_tied(self) -> bool:
@@ -46,7 +47,7 @@ class Estimate:
         value = round(self.value, decimals)
         reach = max(round(self.half_width, decimals), 10**-decimals)  # never rounded to nothing
         lowest, highest = (round(end, decimals) for end in (value - reach, value + reach))
-        if self.limits[0] <= lowest and highest <= self.limits[1]:
+        if self.is_deviation or (self.limits[0] <= lowest and highest <= self.limits[1]):
             return f"{self.value:{form}} ± {reach:.{decimals}f}"
         return f"{self.value:{form}} [{self.low:{form}}, {self.high:{form}}]"
 
@@ -56,7 +57,7 @@ def _estimate(value: float, standard_error: float, seeds: int, limits: Limits, s
     if seeds < 2 or standard_error <= max(1e-12 * abs(value), 1e-14):
         return Estimate(value, None, seeds, limits)
     errors = {"ci": standard_errors(seeds), "std": math.sqrt(seeds), "sem": 1}[spread]
-    return Estimate(value, errors * standard_error, seeds, limits)
+    return Estimate(value, errors * standard_error, seeds, limits, spread == "std")
 
 
 def mean(values: Sequence[float], limits: Limits = UNLIMITED, spread: str = "ci") -> Estimate:

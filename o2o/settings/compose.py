@@ -205,4 +205,4 @@ def _unknown_option(error: MissingConfigException) -> str:
         )
     refuse_legacy_name(option)
     hint = did_you_mean(option, error.options)
-    return f"Unknown {group} {option}.{hint} Choose from {', '.join(error.options)}."
+    return f"Unknown {group} {option}.{hint} Choose from {', '.join(error.options)}, or see --config-dir."

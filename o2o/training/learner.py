@@ -45,7 +45,7 @@ class Learner:
         self._indices = torch.zeros(shape, dtype=torch.long, device=replay.device)
         self._names: list[str] = []
         self._totals = torch.zeros(0, dtype=torch.float64, device=replay.device)
-        self._summed = self._updates = 0
+        self._summed = self.updates = 0
         self._turn: int | None = None if agent.actor_every > 1 else 0
         self._prepared: dict[tuple[Turn, bool], Update] = {}
 
@@ -59,7 +59,7 @@ class Learner:
         if self._turn is None:  # from the agent's state, so that it goes on through a resume or a hand-over
             self._turn = int(self.agent.critic_optimizer.steps_taken) // self.agent.critic_updates
         turn: Turn = self._update_critic_alone if self._turn % self.agent.actor_every else self._update
-        is_due = self._compile == "auto" and self._updates >= UPDATES_BEFORE_COMPILING
+        is_due = self._compile == "auto" and self.updates >= UPDATES_BEFORE_COMPILING
         # Prepared only now, when any checkpoint has been loaded and the indices are valid.
         if (mode := (turn, is_due or self._compile is True)) not in self._prepared:
             self._prepared[mode] = self._prepare(*mode)
@@ -69,14 +69,17 @@ class Learner:
             self._totals.add_(metrics)
             self._summed += 1
         self._turn += 1
-        self._updates += 1
+        self.updates += 1
 
     def _batches(self, indices: Tensor) -> list[Batch]:
         return [self.agent.gather(self.replay, rows, self.drawing.n_step) for rows in indices]
 
     def _update(self, indices: Tensor) -> list[Tensor]:
         metrics = self.agent.update(self._batches(indices))
-        self._names = self._names or list(metrics)
+        if not self._names:
+            for name in (name for name, value in metrics.items() if getattr(value, "shape", None) != ()):
+                raise O2OError(f"{type(self.agent).__name__}'s metric {name} must be a scalar tensor.")
+            self._names = list(metrics)
         return [torch.stack([metrics[name] for name in self._names]).detach()]
 
     def _update_critic_alone(self, indices: Tensor, move_target: bool = False) -> list[Tensor]:
@@ -132,7 +135,7 @@ class Learner:
             "global_generator": torch.get_rng_state(),
             "metric_totals": dict(zip(self._names, self._totals.tolist(), strict=True)),
             "metric_count": self._summed,
-            "updates": self._updates,
+            "updates": self.updates,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -141,4 +144,4 @@ class Learner:
         torch.set_rng_state(state["global_generator"])
         self._names = list(state["metric_totals"])
         self._totals = self._totals.new_tensor(list(state["metric_totals"].values()))
-        self._summed, self._updates = state["metric_count"], state["updates"]
+        self._summed, self.updates = state["metric_count"], state["updates"]

@@ -148,6 +148,7 @@ class RecordedPhase(Phase):
         current = self._round_of(self.step + 1)
         if self.step == current.start:
             self.learner.replay.extend(*self._rows(current))
+            self.learner.updates = 0  # a larger buffer is another graph, which must repay its own compiling
         for _ in range(current.updates_by(self.step), current.updates_by(self.step + 1)):
             super().advance()
 

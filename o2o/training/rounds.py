@@ -78,7 +78,7 @@ def with_round(stored: Experiment, dataset: Dataset, folder: RunFolder, new: Nex
     accept = [*(check for check in dataset.findings.accepted if check != "actions"), *new.accept]
     recorded = read_recorded(new.name, new.source, dataset.task, known, accept)
     if recorded is None:
-        print(f"The run has every episode of {new.name} already, so no round is added.", flush=True)
+        print(f"No round is added: the run has every episode of {new.name}, and keeps their first rewards.")
         if not folder.has_finished():
             folder.check_accepts(wanted.plain_settings(), wanted.reads)
         return stored

@@ -117,7 +117,11 @@ def _finished(experiment: Experiment, dataset: Dataset, folder: RunFolder) -> di
     if experiment.settings.tensorboard:
         Events(folder.path, folder.metrics()).close()
     is_recorded = folder.rounds() or not dataset.task.env.exists
-    advice = "o2o finetune gives it another round" if is_recorded else "Raise online.steps to extend it"
+    advice = (
+        "Only new episodes give it another round, by o2o finetune"
+        if is_recorded
+        else "Raise online.steps to extend it"
+    )
     remark = ", and has been extended since." if earlier else f". {advice}."
     print(f"This run has already finished{remark}")
     return summary

@@ -25,7 +25,7 @@ def recorded_plots(runs: Sequence[RecordedRun], curves: Sequence[str]) -> Iterat
         name for name in (*LABELS, *curves) if any(name in line for run in runs for line in run.metrics)
     ]
     if logged:
-        caption = "Each line is one run. An error is no score."
+        caption = "Each line is one run. A low error doesn't show that the policy works."
         yield Plot("held_out", "Training on recorded data", caption, partial(_by_step, runs, logged, styles))
 
 
