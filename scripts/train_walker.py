@@ -2,7 +2,8 @@
 
     python scripts/train_walker.py FOLDER
 
-It writes the policy to FOLDER every 25,000 steps. scripts/walker_figures.py measures one in the mazes.
+It writes the policy to FOLDER every 25,000 steps, and o2o/d4rl/walker.npz is the last of those. Longer
+training gives a walker that falls less often than D4RL's; scripts/walker_figures.py measures that.
 """
 
 import argparse

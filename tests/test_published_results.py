@@ -83,3 +83,11 @@ def test_the_results_page_has_rebracs_seeds_on_the_stand_in():
     table = "\n".join(d4rl_curves.table(ROOT / "results" / "d4rl-stand-ins.zip"))
     quoted = re.search(r"reach (\d+), (\d+) and (\d+) after ([\d,]+) updates", RESULTS.read_text())
     assert "| rebrac | umaze | offline {3} | {0}, {1}, {2} |".format(*quoted.groups()) in table
+
+
+def test_the_d4rl_page_has_the_trial_on_generated_data():
+    runs, page = readable(ROOT / "results" / "d4rl-generated-trial.zip"), ROOT / "docs" / "d4rl.md"
+    ours, cloning = (RunFolder(runs / name).summary() for name in ("o2o", "cloning"))
+    quoted = re.search(r"reached (\d+)%, where cloning scored (\d+)%.*? fell to (\d+)%", page.read_text())
+    scores = [ours["offline_score"], cloning["offline_score"], ours["final_score"]]
+    assert list(map(int, quoted.groups())) == pytest.approx(scores)

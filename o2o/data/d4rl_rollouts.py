@@ -18,7 +18,7 @@ from o2o.tasks.maze import Cell, free_cells, routes_to
 
 SCATTER = 1.0  # along each axis, a start or a waypoint lies up to this far past its cell's centre
 # The same for a trajectory's own goal. The ant idles there, beside the spot that pays. With the wider scatter
-# of an evaluation's goals it would idle on that spot, and half of the U-maze's rows would be rewarded.
+# of an evaluation's goals it would idle on that spot, and far more rows would be rewarded.
 GOAL_SCATTER = 0.25
 ROW = np.dtype([("observations", "f4", 29), ("actions", "f4", 8), ("infos/goal", "f4", 2)])
 

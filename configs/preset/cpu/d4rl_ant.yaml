@@ -1,5 +1,5 @@
 # @package _global_
-# Small networks can drive this ant's joints, so it needs no gait. Chosen for algo=o2o on the medium maze.
+# Small networks can drive this ant's joints, so it needs no gait. docs/d4rl.md says how far that is tried.
 offline: {steps: 40_000, n_step: 2}  # longer windows of the data mostly lead to other goals
 online: {steps: 100_000, envs: 8, steps_per_update: 8}
 replay.n_step: 5
