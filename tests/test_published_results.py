@@ -91,3 +91,7 @@ def test_the_d4rl_page_has_the_trial_on_generated_data():
     quoted = re.search(r"reached (\d+)%, where cloning scored (\d+)%.*? fell to (\d+)%", page.read_text())
     scores = [ours["offline_score"], cloning["offline_score"], ours["final_score"]]
     assert list(map(int, quoted.groups())) == pytest.approx(scores)
+    anchored = [
+        f"{x['eval/success']:.0%}" for x in RunFolder(runs / "anchored").metrics() if "eval/return" in x
+    ]
+    assert "scored {}, {} and {} at".format(*anchored) in page.read_text()

@@ -11,6 +11,7 @@ algo:
   gamma: 0.995
   batch_size: 256
   sampled_actions: 2
+  anchor_weight: 50.0  # without it, fine-tuning soon leaves the ant standing at the start
   critic: {hidden: [128, 128, 128], layer_norm: true, output_scale: 0.03, learning_rate: 5.0e-4, polyak: 0.05}
   actor: {hidden: [256, 256], learning_rate: 5.0e-4, cloning_weight: 20.0}
   entropy.initial_weight: 0.1
