@@ -57,7 +57,9 @@ class Trainer:
         for spec in [experiment.offline] * pretrains + [experiment.online]:
             if experiment.agents[spec.phase].sources:  # the tests hold o2o's own agents to this
                 takes_over = spec.phase == "online" and (settings.pretrains or borrowed is not None)
-                self._scratch[spec.phase] = try_resuming(spec, self.problem, self.replay, takes_over)
+                self._scratch[spec.phase] = try_resuming(
+                    spec, self.problem, self.replay, takes_over, settings.compile is True
+                )
         with contextlib.ExitStack() as stack, contextlib.ExitStack() as turn:
             if pretrains and experiment.sweep is not None:
                 sharing = SharedPretraining(experiment.sweep, pretraining_key(experiment, self.dataset, code))
@@ -134,14 +136,13 @@ class Trainer:
         )
         agent = spec.build(self.problem, self.experiment.device, agent_seed)
         torch.manual_seed(others)  # for layers such as dropout, which take no generator
-        if settings.compile:
-            agent.compile_losses()
         return Learner(
             agent=agent,
             replay=self.replay,
             drawing=drawing,
             seed=draws,
             cuda_graph=settings.cuda_graph,
+            compile=self.experiment.compiles(spec.phase),
             scratch=self._scratch.get(spec.phase, ()),
         )
 
@@ -167,7 +168,7 @@ class Trainer:
         loop.journal.maps.wind_back(saved.step if saved else 0)
         with opened(task, online.envs) as envs:
             collector = Collector(
-                envs=envs, replay=self.replay, gamma=agent.gamma, seed=settings.seed, chunk=agent.chunk
+                envs=envs, replay=self.replay, gamma=agent.gamma, seed=settings.seed, chunk=agent.view.chunk
             )
             phase = OnlinePhase(
                 learner=learner, collector=collector, settings=online, stopwatch=self.stopwatch
