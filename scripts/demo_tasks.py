@@ -38,7 +38,7 @@ class Tabletop(gym.Env):
 
 
 class PickAndPlace(Tabletop):
-    """The third action closes the hand, which holds a block within reach. It must let go at the goal."""
+    """The third action closes the hand, which then holds the block if that is within reach."""
 
     observation_space = gym.spaces.Box(-2, 2, (7,), np.float32)
     action_space = gym.spaces.Box(-1, 1, (3,), np.float32)
@@ -58,7 +58,7 @@ class PickAndPlace(Tabletop):
     def step(self, action: NDArray) -> tuple[NDArray, float, bool, bool, dict]:
         self.holds = bool(action[2] > 0) and norm(self.block - self.hand) < self.reach
         self.block = self.block + self.holds * self.move_hand(action)
-        return self.outcome(not self.holds and norm(self.goal - self.block) < self.tolerance)
+        return self.outcome(norm(self.goal - self.block) < self.tolerance)
 
 
 class Push(Tabletop):
@@ -89,7 +89,7 @@ for _task in (PickAndPlace, Push):
 def pick_and_place(observation: NDArray) -> NDArray:
     to_block, to_goal, holds = observation[2:4], observation[4:6], observation[6]
     if holds:
-        return np.append(6 * to_goal, 1 if norm(to_goal) > 0.05 else -1)
+        return np.append(6 * to_goal, 1)
     return np.append(6 * to_block, 1 if norm(to_block) < 0.1 else -1)
 
 
