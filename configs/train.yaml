@@ -96,6 +96,9 @@ algo:
     layer_norm: false  # before each ReLU
     learning_rate: 1.0e-4
     cloning_weight: 0.0  # of the squared error to the dataset's actions
+  imitation:  # for data of few episodes; both values are divided by the square root of their number
+    weight: 0.0  # of cloning the dataset and online successes, times the critics' spread over the error
+    decay: 0.0  # of the actor's weights, as in AdamW
   gait:  # cloned from the data first; the algorithm then sees only the position and goal, and picks headings
     steps: 0  # of cloning; 0: no gait
     horizon: 25  # the steps over which a row's heading is measured

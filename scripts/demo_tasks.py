@@ -66,7 +66,7 @@ class Push(Tabletop):
 
     observation_space = gym.spaces.Box(-3, 3, (6,), np.float32)
     action_space = gym.spaces.Box(-1, 1, (2,), np.float32)
-    contact, tolerance = 0.2, 0.07
+    contact, tolerance = 0.2, 0.05
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[NDArray, dict]:
         super().reset(seed=seed)
@@ -121,7 +121,7 @@ class Demonstrated(NamedTuple):
 
 TASKS = {
     "pick-and-place": Demonstrated("scripts.demo_tasks:PlanarPickAndPlace-v0", pick_and_place, 0.3, 10),
-    "push": Demonstrated("scripts.demo_tasks:PlanarPush-v0", push, 0.3, 15),
+    "push": Demonstrated("scripts.demo_tasks:PlanarPush-v0", push, 0.3, 10),
     "FetchPickAndPlace": Demonstrated("FetchPickAndPlace-v4", fetch_pick_and_place, 0.2, 25),
 }
 

@@ -7,6 +7,8 @@ algo:
   name: iql
   actor:
     cloning_weight: 0.0  # the loss is a form of cloning already
+  imitation:
+    weight: 0.0
   offline:
     _target_: o2o.agents.iql.IQL
     actor_decay_steps: ${offline.steps}

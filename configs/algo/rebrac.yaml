@@ -6,6 +6,8 @@ algo:
   name: rebrac
   actor:
     cloning_weight: 0.0  # its own penalty clones
+  imitation:
+    weight: 0.0
   offline:
     _target_: o2o.agents.rebrac.ReBRAC
   online:

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from o2o.agents.metrics import Metrics, critic_metrics
 from o2o.agents.optimizer import Adam
-from o2o.agents.settings import ActorSettings, CriticSettings, GaitSettings, Problem
-from o2o.agents.terms import Anchor, AnchorWeights, Cloning, Term
+from o2o.agents.settings import ActorSettings, CriticSettings, GaitSettings, ImitationSettings, Problem
+from o2o.agents.terms import Anchor, AnchorWeights, Cloning, Imitation, Term
 from o2o.agents.views import choose_view
 from o2o.nets.ensemble import Ensemble
 from o2o.nets.kernels import gains_from_bfloat16
@@ -52,6 +52,7 @@ class Agent(nn.Module, ABC):
         critic: CriticSettings,
         actor: ActorSettings,
         gait: GaitSettings | None = None,
+        imitation: ImitationSettings | None = None,
         anchor_weight: NonNegative = 0.0,
         chunk: Steps = 1,
         critic_outputs: Count = 1,
@@ -88,13 +89,17 @@ class Agent(nn.Module, ABC):
         ).to(device)
         self.critic = self.build_ensemble(critic.members, problem.action_size, critic_outputs)
         self.target_critic = frozen_copy(self.critic)
-        self.actor_optimizer = Adam(self.actor.parameters(), actor.learning_rate)
+        scarcity = problem.episodes**-0.5
+        self.actor_decay = imitation.decay * scarcity if imitation else 0.0
+        self.actor_optimizer = Adam(self.actor.parameters(), actor.learning_rate, self.actor_decay)
         self.critic_optimizer = Adam(self.critic.parameters(), critic.learning_rate)
         self._target_parameters: list[Tensor] = list(self.target_critic.parameters())
         self._live_parameters: list[Tensor] = list(self.critic.parameters())
         self.terms: dict[str, Term] = {}
         if actor.cloning_weight:
             self.terms["cloning"] = Cloning(actor.cloning_weight, view)
+        if imitation and imitation.weight:
+            self.terms["imitation"] = Imitation(imitation.weight * scarcity, view, self.critic)
         if anchor_weight:
             self.hold_to_pretrained(lambda observation, action: anchor_weight)
 

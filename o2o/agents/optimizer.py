@@ -8,9 +8,10 @@ from torch import Tensor, nn
 
 
 class Adam(nn.Module):
-    def __init__(self, parameters: Iterable[Tensor], learning_rate: float) -> None:
+    def __init__(self, parameters: Iterable[Tensor], learning_rate: float, decay: float = 0.0) -> None:
+        """`decay` is AdamW's, on the matrices alone."""
         super().__init__()
-        self.learning_rate = learning_rate
+        self.learning_rate, self.decay = learning_rate, decay
         self.trained = [parameter for parameter in parameters if parameter.requires_grad]
         self._means = self._state("mean", [torch.zeros_like(p) for p in self.trained])
         self._squares = self._state("square", [torch.zeros_like(p) for p in self.trained])
@@ -34,6 +35,8 @@ class Adam(nn.Module):
 
     @torch.no_grad()
     def _step(self, gradients: list[Tensor], rate: Any) -> None:
+        if self.decay:
+            torch._foreach_mul_([p for p in self.trained if p.ndim > 1], 1 - rate * self.decay)
         # The kernel itself: `torch.optim`'s checks around it take longer than it does on a small network.
         torch._foreach_add_(self._steps, self._ones)
         torch._fused_adam_(

@@ -31,6 +31,8 @@ class Problem:
     action_size: int
     value_range: tuple[float, float]  # what returns could be
     return_span: float = 1.0  # the width of the dataset's own returns-to-go, zero included
+    lowest_return: float = 0.0  # the lower end of that span
+    episodes: int = 1  # in the dataset
     position: Sequence[int] = ()  # the observation's columns that say where the robot is
     goal: Sequence[int] = ()  # and where it is to go, if it is told
 
@@ -60,6 +62,12 @@ class ActorSettings(Section):
     layer_norm: Flag
     learning_rate: Positive
     cloning_weight: NonNegative
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImitationSettings(Section):
+    weight: NonNegative
+    decay: NonNegative
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ GAMMA = 0.99  # of the returns that are measured; fixed, so that algo.gamma does
 class ValueScales(NamedTuple):
     value_range: tuple[float, float]  # what returns could be
     return_span: float  # the width of the data's own returns-to-go, zero included
+    lowest_return: float  # the lower end of that span
 
 
 def value_scales(task: Task, data: Transitions, gamma: float) -> ValueScales:
@@ -26,8 +27,8 @@ def value_scales(task: Task, data: Transitions, gamma: float) -> ValueScales:
     if task.ends_at_goal:
         rewards, terminals = np.array([0, 1], np.float32), np.array([False, True])
     returns = data.returns_to_go(task, gamma)[usual]
-    span = float(returns.max(initial=0) - returns.min(initial=0))
-    return ValueScales(value_range(task.reward(rewards), terminals, gamma), span)
+    low, high = returns.min(initial=0), returns.max(initial=0)
+    return ValueScales(value_range(task.reward(rewards), terminals, gamma), float(high - low), float(low))
 
 
 def _in_outliers(task: Task, data: Transitions, returns: NDArray | None = None) -> NDArray[np.bool_]:

@@ -24,6 +24,8 @@ def describe_problem(dataset: Dataset, gamma: float) -> Problem:
         action_size=task.action.size,
         value_range=scales.value_range,
         return_span=scales.return_span,
+        lowest_return=scales.lowest_return,
+        episodes=len(data.episode_ends),
         position=task.position,
         goal=task.observation.indices("desired_goal"),
     )
