@@ -29,7 +29,9 @@ preset:
   published: null  # a label, which can't be set
 task:
   dataset: null  # generated, a Minari id or folder, a D4RL or OGBench name, or an HDF5 or .npz file
-  env_id: null  # null: the environment that the dataset names
+  env_id: null  # null: the environment that the dataset names, if any; none: train without a simulator
+  action_bounds: null  # without a simulator: [low,high], as numbers or lists; null: the dataset's own
+  held_out: 0.05  # without a simulator: the share of the episodes on which errors are measured
   max_episode_steps: null  # null: the dataset's, or else the environment's own
   score: null  # success counts any step, final_success the last; null: the task's own
   reference_returns: null  # [random,expert], which a normalised return puts at 0 and 100; null: the dataset's
@@ -54,12 +56,17 @@ online:
   steps_per_update: 1  # the first update follows this many steps, or the warm-up if that is longer
   warmup_steps: 0  # steps taken before the first update
   warmup_policy: agent  # random: uniform actions
+rounds:  # of o2o finetune
+  updates_per_step: 4.0  # for each step that a round's episodes hold
+  updates: null  # a round's in all, in place of that
 replay:
   offline_ratio: null  # the dataset's share, with replay=mix
   n_step: 1  # rewards summed in a fine-tuning target
 eval:
   every: 50_000
   episodes: 100
+  early_every: null  # also evaluate this often at the start of fine-tuning, where policies dip
+  early_steps: null  # up to this online step; null: up to the first of the usual evaluations
 log:
   every: 1_000
 checkpoint:

@@ -52,7 +52,7 @@ def lending(data: Arrays | None, env: Factory | None) -> Iterator[list[str]]:
     with contextlib.ExitStack() as stack:
         overrides = []
         if data is not None:
-            stack.callback(_lent_table.reset, _lent_table.set(_as_table(data)))
+            stack.callback(_lent_table.reset, _lent_table.set(as_table(data)))
             overrides.append(f"task.dataset={IN_MEMORY}")
         if env is not None:
             env_id, factory = _register(env)
@@ -62,7 +62,7 @@ def lending(data: Arrays | None, env: Factory | None) -> Iterator[list[str]]:
         yield overrides
 
 
-def _as_table(data: Any) -> Table:
+def as_table(data: Any) -> Table:
     if isinstance(data, list | tuple) and all(isinstance(each, Mapping) for each in data):
         data = {f"episode_{number}": columns for number, columns in enumerate(data)}
     if not isinstance(data, Mapping):
@@ -83,7 +83,7 @@ def _as_column(value: Any) -> Any:
     if isinstance(value, list | tuple) and value and all(isinstance(row, Mapping) for row in value):
         # A dict for each step, as observations and infos come.
         value = {key: [row[key] for row in value] for key in value[0] if all(key in row for row in value)}
-    return _as_table(value) if isinstance(value, Mapping) else np.asarray(value)
+    return as_table(value) if isinstance(value, Mapping) else np.asarray(value)
 
 
 def _register(factory: Factory) -> tuple[str, LentFactory]:

@@ -10,20 +10,24 @@ import numpy as np
 from o2o.common.memory import check_fits
 from o2o.data import matching
 from o2o.data.cache import load_steps
+from o2o.data.checks.alone import review_alone
 from o2o.data.checks.d4rl import review_d4rl
 from o2o.data.checks.findings import Findings
 from o2o.data.checks.review import review
+from o2o.data.checks.rewards import check_pays
 from o2o.data.collect import collect
+from o2o.data.held_out import describe_split
 from o2o.data.level import are_fragments, mean_return
-from o2o.data.locate import open_source
+from o2o.data.locate import is_here, open_source
 from o2o.data.maze_quirks import give_first_rows_their_goal, join_idling
+from o2o.data.no_simulator import lacks_simulator, task_from_data
 from o2o.data.references import at_reference_limit, normalized_level, reference_returns
 from o2o.data.source import Description, Source
 from o2o.data.steps import Steps, size_in_bytes
 from o2o.data.transitions import Transitions, adopt
 from o2o.data.units import in_standard_units, notes_on_bounds
 from o2o.errors import O2OError
-from o2o.schema import TaskSettings
+from o2o.schema import NO_SIMULATOR, TaskSettings
 from o2o.tasks.change import with_walls
 from o2o.tasks.environment import EnvRecipe, ending_at_goal, register_from, registered_spec
 from o2o.tasks.maze import check_cell, free_cells
@@ -87,7 +91,7 @@ class Dataset:
         level = {"eval/return": self.mean_return}
         level |= normalized_level(self.task, self.transitions, self.mean_return)
         longest = np.diff(self.transitions.episode_ends, prepend=0).max()
-        if self.success_rate is not None and longest <= self.task.env.max_episode_steps:
+        if self.success_rate is not None and longest <= (self.task.env.max_episode_steps or longest):
             level["eval/success"] = self.success_rate
         return level
 
@@ -111,6 +115,13 @@ def load_dataset(
         return Reading(task, steps, findings)
 
     return _relabel(settings, name, source.description, *_best_fitting(reading_with, settings.env_kwargs))
+
+
+def has_simulator(settings: TaskSettings) -> bool:
+    """Where no environment is named, data that is here is opened to see whether it names one."""
+    if settings.env_id or settings.is_named_maze or not (settings.dataset and is_here(settings.dataset)):
+        return settings.env_id != NO_SIMULATOR
+    return not lacks_simulator(settings, _locate(settings, None)[1].description)
 
 
 def load_as_begun(settings: TaskSettings, workers: int | None, fingerprint: str) -> Dataset:
@@ -170,6 +181,13 @@ def _locate(settings: TaskSettings, workers: int | None) -> tuple[str, Source]:
 
 def _match(settings: TaskSettings, data: Description, env_kwargs: dict[str, Any]) -> Task:
     """Chooses the environment, and refuses one that the data's description doesn't fit."""
+    if not settings.is_named_maze and lacks_simulator(settings, data):
+        return task_from_data(settings, data)
+    if settings.action_bounds:
+        raise O2OError(
+            "task.action_bounds has no effect, since the environment has its own. "
+            f"To train without that, pass task.env_id={NO_SIMULATOR}."
+        )
     matching.check_supported(data)
     if settings.is_named_maze:
         matching.check_named_maze(env := maze_env(settings), data)
@@ -192,7 +210,10 @@ def _read(name: str, source: Source, task: Task) -> Steps:
 def _check(name: str, source: Source, task: Task, steps: Steps, findings: Findings) -> Findings:
     """The only stage that repairs a row."""
     matching.check_reading(task, source, findings)
-    if task.env.is_d4rl:
+    if not task.env.exists:
+        review_alone(task, steps, findings)
+        check_pays(task.env, steps, findings)
+    elif task.env.is_d4rl:
         review_d4rl(task, steps, findings)
     elif source.description.is_relabelled:
         findings.replay = "not checked: the environment's own package labels this data"
@@ -230,7 +251,9 @@ def _relabel(
     elif successes and are_fragments(transitions):
         successes = []
     task, limit = in_standard_units(task, transitions), task.env.max_episode_steps
+    limit = limit or int(np.diff(transitions.episode_ends, prepend=0).max())
     repairs = [f"{count:,} {what}." for what, count in steps.repairs.items()]
+    repairs += [] if task.env.exists else [describe_split(transitions, task.held_out)]
     return Dataset(
         name=name,
         task=task,

@@ -61,8 +61,6 @@ def recipe_for_custom(env_id: str | None, limit: int | None, data: Description) 
         spec for spec in (data.evaluation_env, data.collection_env) if spec and env_id in (None, spec.id)
     ]
     if env_id is None:
-        if not stored:
-            raise O2OError("The dataset doesn't name its environment. Pass task.env_id, such as Hopper-v5.")
         env_id = stored[0].id
     registered = registered_spec(env_id)
     kwargs = dict(stored[0].kwargs) if stored else {}
@@ -141,14 +139,14 @@ def check_reading(task: Task, source: Source, findings: Findings) -> None:
 def notes_on(task: Task, data: Description, transitions: Transitions) -> list[str]:
     """Where the environment that runs is not the one that the dataset records."""
     notes, lengths, limit = [], np.diff(transitions.episode_ends, prepend=0), task.env.max_episode_steps
-    if lengths.max() > limit and not data.is_relabelled:
+    if lengths.max() > limit > 0 and not data.is_relabelled:
         notes.append(
             f"{np.count_nonzero(lengths > limit):,} episodes run past the limit of {limit:,} steps, to at "
             f"most {lengths.max():,}. They are kept whole, so their returns aren't those of an evaluation."
         )
     if task.env.is_maze and _walls_differ(data, registered_spec(task.env.id).kwargs["maze_map"]):
         notes.append("The stored evaluation maze has other walls than the data; using the collection walls.")
-    if stored := data.collection_env:
+    if task.env.exists and (stored := data.collection_env):
         if stored.wrappers:
             notes.append(f"Recorded wrappers are not applied: {', '.join(stored.wrappers)}.")
         if stored.id != task.env.id and not task.env.is_maze:

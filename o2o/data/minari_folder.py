@@ -118,7 +118,10 @@ def _align(name: str, stored: dict[str, Any], task: Task) -> Episode:
         flag for key in SUCCESS_KEYS if isinstance(flag := (stored.get("infos") or {}).get(key), np.ndarray)
     ]
     seed = int(stored["seed"]) if isinstance(stored["seed"], Integral) else NO_SEED
-    return episode._replace(seed=seed, success=bool((flags[0] == 1).any()) if flags else None)
+    if flags:
+        succeeded = flags[0].ravel() == 1
+        episode = episode._replace(success=bool(succeeded.any()), final_success=bool(succeeded[-1:].any()))
+    return episode._replace(seed=seed)
 
 
 def _stored_spec(text: str | None) -> StoredSpec | None:

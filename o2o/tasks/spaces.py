@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,10 @@ from o2o.errors import O2OError
 MAZE_ORDER = ("achieved_goal", "observation", "desired_goal")
 
 
+def is_image(shape: Sequence[int], dtype: Any) -> bool:
+    return len(shape) > 2 or (len(shape) == 2 and dtype == np.uint8)
+
+
 def _leaves(space: gym.Space, path: str = "") -> Iterator[tuple[str, list[int]]]:
     if isinstance(space, gym.spaces.Dict):
         for key in sorted(space.spaces):
@@ -25,7 +29,7 @@ def _leaves(space: gym.Space, path: str = "") -> Iterator[tuple[str, list[int]]]
         raise O2OError(
             f"{name} is a {type(space).__name__}; only Box spaces and dicts of them are supported."
         )
-    if len(space.shape) > 2 or (len(space.shape) == 2 and space.dtype == np.uint8):
+    if is_image(space.shape, space.dtype):
         raise O2OError(f"{name} is an image of shape {space.shape}; images are not supported.")
     yield path, list(space.shape)
 
@@ -64,17 +68,15 @@ class ObservationLayout:
             part = observation
             for key in filter(None, name.split("/")):
                 if not isinstance(part, Mapping) or key not in part:
-                    raise O2OError(f"the observations lack {name}, which the environment has")
+                    raise O2OError(f"the observations lack {name}, which the task has")
                 part = part[key]
             if isinstance(part, Mapping):
-                raise O2OError(f"the observations have parts {', '.join(part)} where the environment has one")
+                raise O2OError(f"the observations have parts {', '.join(part)} where the task has one")
             part = np.asarray(part, dtype=np.float32)
             leading = part.shape[: part.ndim - len(shape)]
             if part.shape != (*leading, *shape):
                 label = f"observations {name}".strip()
-                raise O2OError(
-                    f"the {label} have shape {part.shape}, but the environment's have {tuple(shape)}"
-                )
+                raise O2OError(f"the {label} have shape {part.shape}, but the task's have {tuple(shape)}")
             flat.append(part.reshape(*leading, math.prod(shape)))
         if len({part.shape[:-1] for part in flat}) > 1:
             raise O2OError("the parts of the observations differ in length")

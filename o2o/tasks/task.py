@@ -45,6 +45,7 @@ class Task:
     reference_returns: list[float] | None = None  # of a random and an expert policy
     actuators: float = 1.0  # the environment gets this share of each action
     goal: FixedGoal | None = None  # in place of a maze's own, for the reward and for success
+    held_out: float = 0.0  # without a simulator, the share of the data's episodes that errors are measured on
 
     @classmethod
     def probe(

@@ -10,6 +10,7 @@ from o2o.data.checks.rough_rewards import REMEDY, ROUGH_CHECKS, unit_of
 from o2o.data.checks.shadows import Shadows
 from o2o.data.checks.simulator import Replayed
 from o2o.data.steps import Steps
+from o2o.tasks.environment import EnvRecipe
 from o2o.tasks.task import TaskEnv
 
 LAST_STEP_FROM = 0.6  # of the goal, whose radius is 0.45
@@ -27,8 +28,11 @@ def check_rewards(steps: Steps, replayed: Replayed, shadows: Shadows, findings: 
         findings.rewards = "compared roughly, since no step could be taken again exactly."
         for compare in ROUGH_CHECKS:
             compare(steps, shadows, findings)
-    # Poor play earns nothing in the kitchen. Of a user's own environment, nothing shows that it ever pays.
-    env = shadows.env.task.env
+    check_pays(shadows.task.env, steps, findings)
+
+
+def check_pays(env: EnvRecipe, steps: Steps, findings: Findings) -> None:
+    """Poor play earns nothing in the kitchen. Of a user's own task, nothing shows that it ever pays."""
     if not steps.rewards.any() and (env.is_maze or not env.is_stock):
         findings.add("rewards", "In every episode the rewards are all 0: there is no reward to learn from.")
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from o2o.data.checks.findings import Findings
-from o2o.data.checks.shadows import FRESH_STARTS, OPENINGS, Shadows
+from o2o.data.checks.shadows import FRESH_STARTS, OPENINGS, Shadows, Starts
 from o2o.data.steps import Steps, sample_of
 
 REMEDY = "Store the environment's own rewards; task.reward transforms both sources alike"
@@ -50,7 +50,7 @@ def compare_openings(steps: Steps, shadows: Shadows, findings: Findings) -> None
         )
 
 
-def compare_across_resets(steps: Steps, _: Shadows, findings: Findings) -> None:
+def compare_across_resets(steps: Steps, _: Starts, findings: Findings) -> None:
     """A reward that was shifted across a reset goes with the neighbouring episode, and not with its own."""
     rows = np.flatnonzero(steps.ends[1:-2] & ~steps.ends[:-3] & ~steps.ends[2:-1]) + 1
     rows = rows[(steps.next_observations[rows] != steps.observations[rows + 1]).any(1)]

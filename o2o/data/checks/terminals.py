@@ -11,6 +11,12 @@ from o2o.data.steps import Steps, sample_of
 MOST_REPLAYED = 300
 REMEDY = "Flag a time limit or a cut in timeouts, and only a true end in terminals"
 UNFLAGGED = "The environment terminates where the data has no terminal"
+RUNS = "Trajectories go on through terminal after terminal"
+
+
+def runs_of_terminals(steps: Steps) -> NDArray:
+    rows = np.flatnonzero(steps.terminals[:-1] & steps.ends[:-1] & steps.terminals[1:])
+    return rows[steps.go_on(rows)]
 
 
 def check_terminals(
@@ -42,10 +48,9 @@ def check_terminals(
             steps.note("terminals taken for time limits, since the environment goes on there", len(rows))
             steps.note("rows dropped for lack of a next observation", np.count_nonzero(~steps.has_next[rows]))
 
-    runs = np.flatnonzero(steps.terminals[:-1] & steps.ends[:-1] & steps.terminals[1:])
-    runs = runs[steps.go_on(runs)]
+    runs = runs_of_terminals(steps)
     if len(runs) >= 3 and not len(confirmed) and not may_be_ends(runs[~np.isin(runs - 1, runs)]):
-        refuse("Trajectories go on through terminal after terminal", runs)
+        refuse(RUNS, runs)
     elif len(missing) > max(2, 0.1 * len(confirmed)):
         refuse(UNFLAGGED, missing)
     elif len(asked.rows):
