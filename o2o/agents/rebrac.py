@@ -59,6 +59,8 @@ class ReBRAC(Agent):
 
     def take_over(self, pretrained: Mapping[str, Tensor]) -> None:
         super().take_over({name: tensor for name, tensor in pretrained.items() if name != "updates"})
+        if not any(name.startswith("target_actor.") for name in pretrained):  # as after algo=bc
+            self.target_actor.load_state_dict(self.actor.state_dict())
 
     def current_actor_penalty(self) -> Tensor | float:
         """It falls in a straight line to half, and stays there."""
