@@ -75,7 +75,7 @@ checkpoint:
 
 # Each agent gets those of these that its class takes. algo.offline and algo.online change one phase's.
 algo:
-  gamma: 0.99  # the discount
+  gamma: 0.99  # the discount; auto: 0.97 to 0.99, by the longest episode
   batch_size: 256
   critic_updates: 1  # for each of the actor's
   sampled_actions: 10  # for the backup's maximum, and in each of the penalty's three groups
@@ -103,9 +103,9 @@ algo:
     layer_norm: false  # before each ReLU
     learning_rate: 1.0e-4
     cloning_weight: 0.0  # of the squared error to the dataset's actions
-  imitation:  # for data of few episodes; both values are divided by the square root of their number
-    weight: 0.0  # of cloning the dataset and online successes, times the critics' spread over the error
-    decay: 0.0  # of the actor's weights, as in AdamW
+  imitation:  # for data of few episodes
+    weight: 0.0  # of cloning the dataset and online successes, before it is scaled
+    decay: 0.0  # AdamW's, of the actor, divided by √episodes
   gait:  # cloned from the data first; the algorithm then sees only the position and goal, and picks headings
     steps: 0  # of cloning; 0: no gait
     horizon: 25  # the steps over which a row's heading is measured

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import torch
 from pydantic import Field
@@ -45,7 +45,7 @@ class Agent(nn.Module, ABC):
         problem: Problem,
         device: torch.device,
         seed: int,
-        gamma: Annotated[NonNegative, Field(lt=1)],
+        gamma: Annotated[NonNegative, Field(lt=1)] | Literal["auto"],
         batch_size: Count,
         critic_updates: Count,
         standardize_observations: Flag,
@@ -58,11 +58,14 @@ class Agent(nn.Module, ABC):
         critic_outputs: Count = 1,
     ) -> None:
         super().__init__()
-        self.device, self.gamma = device, gamma
+        self.device, self._gamma_setting = device, gamma
         self.batch_size, self.critic_updates = batch_size, critic_updates
         self.critic_settings, self.actor_settings = critic, actor
         self._standardizes = standardize_observations
         self.derived_settings: dict[str, float | str] = {}  # the values that `auto` came to, for the summary
+        if gamma == "auto":
+            gamma = self.derived_settings["gamma"] = problem.gamma
+        self.gamma = gamma
         self.precision: str = critic.precision
         if self.precision == "auto":
             is_tried = self.learns_in_bfloat16 and not critic.layer_norm
@@ -89,8 +92,7 @@ class Agent(nn.Module, ABC):
         ).to(device)
         self.critic = self.build_ensemble(critic.members, problem.action_size, critic_outputs)
         self.target_critic = frozen_copy(self.critic)
-        scarcity = problem.episodes**-0.5
-        self.actor_decay = imitation.decay * scarcity if imitation else 0.0
+        self.actor_decay = imitation.decay / problem.episodes**0.5 if imitation else 0.0
         self.actor_optimizer = Adam(self.actor.parameters(), actor.learning_rate, self.actor_decay)
         self.critic_optimizer = Adam(self.critic.parameters(), critic.learning_rate)
         self._target_parameters: list[Tensor] = list(self.target_critic.parameters())
@@ -99,7 +101,7 @@ class Agent(nn.Module, ABC):
         if actor.cloning_weight:
             self.terms["cloning"] = Cloning(actor.cloning_weight, view)
         if imitation and imitation.weight:
-            self.terms["imitation"] = Imitation(imitation.weight * scarcity, view, self.critic)
+            self.terms["imitation"] = Imitation(imitation.weight / problem.episodes, view, self.critic)
         if anchor_weight:
             self.hold_to_pretrained(lambda observation, action: anchor_weight)
 
@@ -130,7 +132,7 @@ class Agent(nn.Module, ABC):
     def architecture(self) -> dict[str, Any]:
         """The settings that give the weights their meaning. Taking over needs the same ones."""
         return {
-            "gamma": self.gamma,
+            "gamma": self._gamma_setting,
             "standardize_observations": self._standardizes,
             "actor.type": type(self.actor).__name__,
             "actor.hidden": list(self.actor_settings.hidden),

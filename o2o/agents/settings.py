@@ -33,6 +33,7 @@ class Problem:
     return_span: float = 1.0  # the width of the dataset's own returns-to-go, zero included
     lowest_return: float = 0.0  # the lower end of that span
     episodes: int = 1  # in the dataset
+    gamma: float = 0.99  # under which the returns above hold, and so what gamma=auto comes to
     position: Sequence[int] = ()  # the observation's columns that say where the robot is
     goal: Sequence[int] = ()  # and where it is to go, if it is told
 
@@ -41,7 +42,6 @@ class Problem:
         return len(self.observation_mean)
 
 
-@dataclass(frozen=True, kw_only=True)
 class CriticSettings(Section):
     members: Annotated[Whole, Field(ge=2)]
     hidden: Widths
@@ -56,7 +56,6 @@ class CriticSettings(Section):
             raise O2OError(f"{name} must be at most {self.members}, got {members}.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class ActorSettings(Section):
     hidden: Widths
     layer_norm: Flag
@@ -64,13 +63,11 @@ class ActorSettings(Section):
     cloning_weight: NonNegative
 
 
-@dataclass(frozen=True, kw_only=True)
 class ImitationSettings(Section):
     weight: NonNegative
     decay: NonNegative
 
 
-@dataclass(frozen=True, kw_only=True)
 class GaitSettings(Section):
     steps: Whole
     horizon: Steps
@@ -80,21 +77,18 @@ class GaitSettings(Section):
     learning_rate: Positive
 
 
-@dataclass(frozen=True, kw_only=True)
 class EntropySettings(Section):
     initial_weight: Positive
     target_per_dimension: Number
     learning_rate: NonNegative
 
 
-@dataclass(frozen=True, kw_only=True)
 class BackupSettings(Section):
     members: Count | None
     entropy: Flag
     stride: Count
 
 
-@dataclass(frozen=True, kw_only=True)
 class PenaltySettings(Section):
     weight: NonNegative
     temperature: Positive

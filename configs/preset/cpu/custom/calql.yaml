@@ -1,0 +1,2 @@
+# @package _global_
+algo.critic.members: 3
