@@ -11,5 +11,7 @@ algo:
     weight: 0.0
   offline:
     _target_: o2o.agents.bc.BC
+    imitation:
+      weight: 0.0
   online:  # used only if online.steps is raised
     _target_: o2o.agents.bc.BC
