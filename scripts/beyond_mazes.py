@@ -1,26 +1,21 @@
-"""Default runs on mediocre data from four tasks, with rewards in several units. Run it again to resume."""
+"""Default runs and baselines on mediocre data from four tasks. Run it again to resume."""
 
 import argparse
+import itertools
 import sys
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import gymnasium as gym
-import gymnasium_robotics
-import joblib
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import o2o
-from o2o.report import intervals
 from scripts import mediocre
+from scripts.demonstrations import QUIET, stored
 
-gym.register_envs(gymnasium_robotics)
-
-SCALES = (1, 0.001, 100)
 # The controller, the standard deviation of its noise, and the steps that are recorded.
 RECORDED: dict[str, tuple[mediocre.Controller, float, int]] = {
     "Pendulum-v1": (mediocre.idle, 1.5, 20_000),
@@ -28,58 +23,58 @@ RECORDED: dict[str, tuple[mediocre.Controller, float, int]] = {
     "FetchReach-v4": (mediocre.fetch, 0.5, 10_000),
 }
 HOPPER = "Hopper-v5"
-
-
-def paying(env_id: str, scale: float) -> gym.Env:
-    return gym.wrappers.TransformReward(gym.make(env_id), lambda reward: scale * float(reward))
+TASKS = (*RECORDED, HOPPER)
+# By heading: the algorithm, and its score. Cal-QL's pretraining is o2o's.
+COLUMNS = {
+    "cloning": ("bc", "offline_return"),
+    "IQL": ("iql", "offline_return"),
+    "pretrained": ("o2o", "offline_return"),
+    "fine-tuned": ("o2o", "final_return"),
+}
 
 
 def hopper_data(work: Path) -> dict[str, Any]:
     """From a SAC run that is stopped early, with noise. Its folder is hidden from the report."""
     random = mediocre.record(gym.make(HOPPER), lambda _: np.zeros(3), 0.5, 3000)
     settings = {"algo": "sac", "task.env_id": HOPPER, "online.steps": 15_000, "eval.every": 15_000}
-    o2o.train(settings | {"seed": 100, "run_dir": work / ".hopper", "report": False}, data=random)
+    o2o.train(QUIET | settings | {"seed": 100, "run_dir": work / ".hopper"}, data=random)
     return mediocre.record(gym.make(HOPPER), o2o.load_policy(work / ".hopper"), 0.2, 30_000)
 
 
-def run(env_id: str, data: dict[str, Any], scale: float, seed: int, options: argparse.Namespace) -> None:
-    name = f"{env_id.partition('-')[0]} ×{scale}"
-    settings = {"task.name": name, "seed": seed, "workers": 1, "report": False}
-    settings["run_dir"] = options.work / f"{env_id}-x{scale}-seed{seed}"
-    scaled = data | {"rewards": scale * data["rewards"]}
-    o2o.train(settings, *options.overrides, data=scaled, env=partial(paying, env_id, scale))
+def dataset(work: Path, env_id: str) -> Path:
+    if not (path := work / "data" / f"{env_id}.npz").exists():
+        data = hopper_data(work) if env_id == HOPPER else mediocre.record(gym.make(env_id), *RECORDED[env_id])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(path, allow_pickle=False, **data)
+    return path
 
 
 def table(runs: Path) -> list[str]:
-    """Mean returns, divided by the scale again."""
-    lines = ["| task | data | offline | final | gain | seeds that lost |", "|---|---:|---:|---:|---:|---:|"]
-    for task in o2o.read_report(runs).tasks:
-        scale, (group,) = float(task.label.partition("×")[2].partition(",")[0]), task.groups
-        curves = [list(each.curve("online", "eval/return").values()) for each in group.runs]
-        before, after = ([curve[end] / scale for curve in curves] for end in (0, -1))
-        gain = intervals.mean_difference(after, before)
-        means = (task.data_level["eval/return"] / scale, fmean(before), fmean(after))
-        cells = [*(f"{mean:.4g}" for mean in means), f"{gain.value:+.3g} ± {gain.half_width or 0:.3g}"]
-        lost = sum(final < offline for final, offline in zip(after, before, strict=True))
-        lines.append(f"| {task.label} | {' | '.join(cells)} | {lost} of {len(curves)} |")
+    """Mean returns."""
+    lines = [f"|task|seeds|data|{'|'.join(COLUMNS)}|", "|---" + "|---:" * (len(COLUMNS) + 2) + "|"]
+    for env_id in TASKS:
+        if ours := stored(runs, f"{env_id}-o2o-", "summary.json"):
+            cells = [env_id, str(len(ours)), f"{ours[0]['dataset']['level']['eval/return']:.4g}"]
+            for algo, key in COLUMNS.values():
+                returns = [summary[key] for summary in stored(runs, f"{env_id}-{algo}-", "summary.json")]
+                cells.append(f"{fmean(returns):.4g}" if returns else "–")
+            lines.append(f"|{'|'.join(cells)}|")
     return lines
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("overrides", nargs="*", help="passed to every run")
     parser.add_argument("--work", type=Path, default="sweeps/beyond-mazes")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
-    parser.add_argument("--jobs", type=int, default=-1, help="runs side by side; default: one per core")
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
+    parser.add_argument("--algos", nargs="+", default=["bc", "iql", "o2o"])
     options = parser.parse_args()
-    data = {env_id: mediocre.record(gym.make(env_id), *how) for env_id, how in RECORDED.items()}
-    data[HOPPER] = hopper_data(options.work)
-    joblib.Parallel(options.jobs)(
-        joblib.delayed(run)(env_id, data[env_id], scale, seed, options)
-        for scale in SCALES
-        for env_id in (data if scale == 1 else RECORDED)
-        for seed in options.seeds
-    )
+    for seed, env_id, algo in itertools.product(options.seeds, options.tasks, options.algos):
+        task = {"task.name": env_id, "task.env_id": env_id, "task.dataset": dataset(options.work, env_id)}
+        run = {"algo": algo, "seed": seed, "run_dir": options.work / f"{env_id}-{algo}-seed{seed}"}
+        o2o.train(
+            QUIET | task | run | {"eval.every": 1_000_000} | ({} if algo == "o2o" else {"online.steps": 0})
+        )
     print(*table(options.work), sep="\n")
 
 

@@ -96,7 +96,9 @@ def main() -> None:
                 in_rounds(options.work, seed)
                 continue
             for algo in ("bc", "o2o"):
-                train(options.work, part, seed, algo, SCORED | {"algo": algo, "task.env_id": TASKS[part].env_id})
+                train(
+                    options.work, part, seed, algo, SCORED | {"algo": algo, "task.env_id": TASKS[part].env_id}
+                )
     print(*table(options.work), "", *rounds_table(options.work), sep="\n")
 
 

@@ -22,7 +22,9 @@ class BC(Agent):
             self.actor_type = OTHER_ACTORS[actor_of]
         super().__init__(**settings)
         # Fine-tuning takes over `actor_optimizer`, where these far smaller gradients would lengthen its steps.
-        self.cloning_optimizer = Adam(self.actor.parameters(), self.actor_settings.learning_rate, self.actor_decay)
+        self.cloning_optimizer = Adam(
+            self.actor.parameters(), self.actor_settings.learning_rate, self.actor_decay
+        )
 
     def exploring_action(self, observation: Tensor) -> Tensor:
         policy = self.actor(observation)
@@ -37,7 +39,9 @@ class BC(Agent):
 
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         policy, rows = self.actor(batch.observation), worth_imitating(batch, self.problem)
-        loss = error = (squared_errors(policy.mode(), batch, self.view) * rows).sum() / rows.sum().clamp_min(1)
+        loss = error = (squared_errors(policy.mode(), batch, self.view) * rows).sum() / rows.sum().clamp_min(
+            1
+        )
         if hasattr(policy, "log_std"):  # it explores as widely as the data strays from it
             loss = loss + (policy.log_std.exp() - error.detach().sqrt()).square().mean()
         loss, metrics = self.with_cloning(loss, policy.mode(), batch)

@@ -33,7 +33,9 @@ class FQL(Agent):
             generator=self._initializer,
             layer_norm=self.actor_settings.layer_norm,
         ).to(self.device)
-        self.velocity_optimizer = Adam(self.velocity.parameters(), self.actor_settings.learning_rate, self.actor_decay)
+        self.velocity_optimizer = Adam(
+            self.velocity.parameters(), self.actor_settings.learning_rate, self.actor_decay
+        )
 
     def policy(self) -> nn.Module:
         return Sampling(self.standardize, self.actor)

@@ -9,4 +9,4 @@ checkpoint.every: 5_000
 algo: {gamma: auto, sampled_actions: 2}
 algo.critic: {layer_norm: true, output_scale: 0.03, learning_rate: 3.0e-3, polyak: 0.05}
 algo.penalty: {weight: 0.5, stride: 4}
-algo.imitation: {weight: 32.0, decay: 4.0}
+algo.imitation: {weight: 24.0, decay: 4.0}
