@@ -1,4 +1,4 @@
 # @package _global_
 algo.critic.members: 3
 # A critic that has seen no failure is surer of itself than it should be.
-algo.offline.imitation.weight: 120.0
+algo.offline.imitation.weight: 100.0
