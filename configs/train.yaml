@@ -150,7 +150,7 @@ hydra:
         task    custom, adroit, kitchen, locomotion, ogbench, pointmaze-{umaze,medium,large},
                 antmaze-{umaze,umaze-diverse,medium-play,medium-diverse,large-play,large-diverse}, which are
                 Minari's, and the same six with -v2, which are D4RL's
-        algo    o2o, disc_golf, calql, cql, iql, fql, rebrac, sac, rlpd, wsrl
+        algo    o2o, disc_golf, calql, cql, iql, fql, rebrac, sac, rlpd, wsrl, bc
         preset  paper, cpu, cpu_flat
         replay  mix, append, online
 

@@ -1,4 +1,4 @@
-"""Default runs and cloning from a few demonstrations, and rounds with no simulator. Run it again to resume."""
+"""Default runs and cloning from demonstrations, and rounds with no simulator. Run it again to resume."""
 
 import argparse
 import json

@@ -78,6 +78,8 @@ def test_saved_state_is_all_of_the_state(algo, phase):
 @pytest.mark.parametrize("informative", [True, False])
 def test_it_learns_a_bandit_but_not_from_shuffled_rewards(algo, phase, informative):
     """The best action is ±0.6, by the first feature, which is ±1. The data's actions are uniform."""
+    if algo == "bc":
+        pytest.skip("its actor ignores rewards; test_imitation.py has what it learns")
     rates = ("algo.actor.learning_rate=0.01", "algo.critic.learning_rate=0.01", "algo.batch_size=128")
     by_reward_alone = (f"algo={algo}", "algo.actor.cloning_weight=0", *rates)
     agent = make_agent(*by_reward_alone, phase=phase, action_size=1, value_range=(-100.0, 0.0))

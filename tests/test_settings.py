@@ -61,7 +61,7 @@ def test_baselines_get_what_the_cpu_preset_adds(algo):
     shared = ["critic.hidden", "critic.output_scale", "actor.hidden", "actor.learning_rate", "batch_size"]
     shared += ["gamma", "gait.steps"]
     shared += (
-        [] if algo in ("iql", "fql", "rebrac") else ["actor.cloning_weight"]
+        [] if algo in ("bc", "iql", "fql", "rebrac") else ["actor.cloning_weight"]
     )  # those clone by their losses
     assert all(flatten(theirs["algo"]["online"])[key] == flatten(ours["algo"])[key] for key in shared)
     assert theirs["algo"]["standardize_observations"] and theirs["algo"]["anchor_weight"]

@@ -21,7 +21,7 @@ class BC(Agent):
         if actor_of:
             self.actor_type = OTHER_ACTORS[actor_of]
         super().__init__(**settings)
-        # Fine-tuning takes over `actor_optimizer`, where these far smaller gradients would lengthen its steps.
+        # Fine-tuning takes over `actor_optimizer`, whose steps these small gradients would lengthen.
         self.cloning_optimizer = Adam(
             self.actor.parameters(), self.actor_settings.learning_rate, self.actor_decay
         )
