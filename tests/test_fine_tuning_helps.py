@@ -34,8 +34,8 @@ def test_fine_tuning_raises_the_score_but_not_by_more_updates_on_the_data_alone(
     data = record(dial(), lambda _: np.full(1, -0.6), 0.15, 200)
     settings = {
         "offline.steps": 60,
-        "online": {"steps": 300, "warmup_steps": 60, "warmup_policy": "random"},
-        "eval": {"every": 300, "episodes": 2},
+        "online": {"steps": 500, "steps_per_update": 1, "warmup_steps": 60, "warmup_policy": "random"},
+        "eval": {"every": 500, "episodes": 2},
         "algo": {"gamma": 0.5, "critic.learning_rate": 0.01, "actor.learning_rate": 0.01},
         "replay.offline_ratio": 0.5 if sees_its_steps else 1.0,
     }

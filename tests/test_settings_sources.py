@@ -72,4 +72,4 @@ def test_own_files_keep_the_combinations_of_those_they_include():
 def test_the_reference_is_current():
     page = (ROOT / "docs" / "settings.md").read_text()
     assert page == settings_reference.page(), "Run python scripts/settings_reference.py"
-    assert "|`algo.gamma`|`0.99`|`float≥0,<1`|" in page
+    assert "|`algo.gamma`|`0.99`|`float≥0,<1/auto`|" in page
