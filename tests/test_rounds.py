@@ -55,7 +55,7 @@ def test_rounds_add_online_rows_keep_their_policies_and_need_their_files_no_more
     assert last.phase_state["online_episodes"].unique().tolist() == list(range(9))
     reward, terminal, return_to_go, from_dataset = rows[:, -4:].T
     assert not from_dataset.any() and torch.equal(return_to_go[terminal > 0], reward[terminal > 0])
-    assert return_to_go[0] == pytest.approx(reward.max() * 0.99 ** terminal.argmax())
+    assert return_to_go[0] == pytest.approx(reward.max() * 0.97 ** terminal.argmax())
     assert last.agent["critic_optimizer.step0"] == 10 + 3 * 12
     assert last.task == start.task and torch.equal(
         last.agent["standardize.std"], start.agent["standardize.std"]

@@ -24,6 +24,14 @@ PENDULUM = (
         "offline.n_step=1",
     ),
     *("algo.penalty.weight=5", "algo.penalty.stride=1", "algo.beta=auto"),
+    *(
+        "algo.gamma=0.99",
+        "algo.sampled_actions=4",
+        "algo.critic.learning_rate=1e-3",
+        "algo.critic.polyak=0.02",
+    ),
+    *("algo.imitation.weight=0", "algo.imitation.decay=0", "online.steps_per_update=1", "replay.n_step=1"),
+    "eval.every=1000",
 )
 # The overrides that wrote each folder.
 WRITTEN_BY = {
