@@ -92,6 +92,7 @@ def test_the_policy_follows_the_rewards_of_a_round_either_way(run):
     columns, seen = log(10, seed=1, policy=noisy(1, skill=0)), Reach().reset(seed=0)[0]
     quick = ("rounds.updates=120", "checkpoint.every=999", "algo.actor.learning_rate=0.01", "replay=online")
     quick += ("algo.critic.learning_rate=0.01", "algo.penalty.weight=0", "task.accept=[rewards]")
+    quick += ("algo.imitation.weight=0",)
     for sign in (1, -1):
         folder = shutil.copytree(run, f"paid{sign}")
         o2o.finetune(folder, columns | {"rewards": sign * columns["actions"][:, 0]}, *quick)
