@@ -31,6 +31,7 @@ PUBLISHED = ("task=antmaze-umaze", "preset=paper")
 VARIANTS = {
     "penalty": ("online", "algo=o2o", *PUBLISHED, "algo.critic.members=2"),
     "chunks": ("online", "algo=fql", *PUBLISHED, "algo.chunk=3"),
+    "imitation": ("online", "algo=o2o", *PUBLISHED, "algo.imitation.weight=1", "algo.imitation.decay=4"),
     "tensor rate": ("offline", "algo=iql", *PUBLISHED, "offline.steps=8"),
     "two graphs": ("online", "algo=rebrac", *PUBLISHED, "algo.online.penalty_halving_updates=4"),
 }

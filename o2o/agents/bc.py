@@ -39,9 +39,8 @@ class BC(Agent):
 
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:
         policy, rows = self.actor(batch.observation), worth_imitating(batch, self.problem)
-        loss = error = (squared_errors(policy.mode(), batch, self.view) * rows).sum() / rows.sum().clamp_min(
-            1
-        )
+        errors = squared_errors(policy.mode(), batch, self.view) * rows
+        loss = error = errors.sum() / rows.sum().clamp_min(1)
         if hasattr(policy, "log_std"):  # it explores as widely as the data strays from it
             loss = loss + (policy.log_std.exp() - error.detach().sqrt()).square().mean()
         loss, metrics = self.with_cloning(loss, policy.mode(), batch)
