@@ -1,6 +1,7 @@
 """Default runs and cloning from demonstrations, and rounds with no simulator. Run it again to resume."""
 
 import argparse
+import itertools
 import json
 import sys
 from collections.abc import Iterable
@@ -19,7 +20,7 @@ from scripts import demo_tasks
 from scripts.demo_tasks import TASKS
 
 EPISODES = 100  # of each evaluation
-ROUNDS_TASK, ROUNDS, ROUND_EPISODES = "pick-and-place", 3, 30
+ROUNDS_TASKS, ROUNDS, ROUND_EPISODES = ("push", "pick-and-place"), 3, 30
 SCORES = "scores.json"  # of a run in rounds, which has none of its own
 # Nothing here bears on learning.
 QUIET = {"task": "custom", "report": False, "workers": 1}
@@ -40,10 +41,10 @@ def train(work: Path, task: str, seed: int, name: str, settings: dict[str, Any])
     return run_dir
 
 
-def in_rounds(work: Path, seed: int) -> None:
+def in_rounds(work: Path, task: str, seed: int) -> None:
     """This script plays the robot, and `o2o` sees only its logs."""
-    run_dir = train(work, ROUNDS_TASK, seed, "rounds", {"task.action_bounds": [-1, 1]})
-    env, starts = gym.make(TASKS[ROUNDS_TASK].env_id), np.random.default_rng([seed, 1])
+    run_dir = train(work, task, seed, "rounds", {"task.action_bounds": [-1, 1]})
+    env, starts = gym.make(TASKS[task].env_id), np.random.default_rng([seed, 1])
 
     def deploy(checkpoint: str, episodes: int, **how: Any) -> list[demo_tasks.Episode]:
         policy = o2o.load_policy(run_dir, checkpoint, **how)
@@ -80,25 +81,24 @@ def table(runs: Path) -> list[str]:
 
 def rounds_table(runs: Path) -> list[str]:
     names = ["pretrained", *(f"round {number + 1}" for number in range(ROUNDS))]
-    cells = map(cell, zip(*stored(runs, f"{ROUNDS_TASK}-rounds-", SCORES), strict=True))
-    return [f"|{'|'.join(names)}|", "|---" * len(names) + "|", f"|{'|'.join(cells)}|"]
+    lines = [f"|task|{'|'.join(names)}|", "|---" * (len(names) + 1) + "|"]
+    for task in ROUNDS_TASKS:
+        if seeds := stored(runs, f"{task}-rounds-", SCORES):
+            lines.append(f"|{task}|{'|'.join(map(cell, zip(*seeds, strict=True)))}|")
+    return lines
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default="sweeps/demonstrations")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
-    parser.add_argument("--parts", nargs="+", choices=[*TASKS, "rounds"], default=[*TASKS, "rounds"])
+    parser.add_argument("--tasks", nargs="*", choices=TASKS, default=TASKS, help="with a simulator")
+    parser.add_argument("--rounds", nargs="*", choices=ROUNDS_TASKS, default=ROUNDS_TASKS, help="without one")
     options = parser.parse_args()
-    for part in options.parts:
-        for seed in options.seeds:
-            if part == "rounds":
-                in_rounds(options.work, seed)
-                continue
-            for algo in ("bc", "o2o"):
-                train(
-                    options.work, part, seed, algo, SCORED | {"algo": algo, "task.env_id": TASKS[part].env_id}
-                )
+    for task, seed, algo in itertools.product(options.tasks, options.seeds, ("bc", "o2o")):
+        train(options.work, task, seed, algo, SCORED | {"algo": algo, "task.env_id": TASKS[task].env_id})
+    for task, seed in itertools.product(options.rounds, options.seeds):
+        in_rounds(options.work, task, seed)
     print(*table(options.work), "", *rounds_table(options.work), sep="\n")
 
 

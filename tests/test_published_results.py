@@ -7,7 +7,7 @@ import pytest
 import o2o
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
-from scripts import d4rl_curves, stride_study
+from scripts import beyond_mazes, d4rl_curves, demonstrations, stride_study
 from scripts.trust import plan, tables
 from tests.support import ROOT, learning_differences
 
@@ -83,3 +83,15 @@ def test_the_results_page_has_rebracs_seeds_on_the_stand_in():
     table = "\n".join(d4rl_curves.table(ROOT / "results" / "d4rl-stand-ins.zip"))
     quoted = re.search(r"reach (\d+), (\d+) and (\d+) after ([\d,]+) updates", RESULTS.read_text())
     assert "| rebrac | umaze | offline {3} | {0}, {1}, {2} |".format(*quoted.groups()) in table
+
+
+def test_the_demonstrations_page_has_its_runs_which_had_todays_defaults():
+    page, results = (ROOT / "docs" / "demonstrations.md").read_text(), ROOT / "results"
+    demonstrated, mediocre = results / "demonstrations.zip", results / "mediocre-data.zip"
+    for lines in (demonstrations.table(demonstrated), demonstrations.rounds_table(demonstrated)):
+        assert "\n".join(lines) in page
+    assert "\n".join(beyond_mazes.table(mediocre)) in page
+    for algo in ("o2o", "bc"):
+        stored = RunFolder(readable(demonstrated / f"push-{algo}-seed0")).settings()
+        asked = ("task=custom", "task.dataset=unread.npz", f"algo={algo}")
+        assert learning_differences(stored, *asked) == ["eval.every", "eval.episodes"]
