@@ -95,3 +95,11 @@ def test_the_demonstrations_page_has_its_runs_which_had_todays_defaults():
         stored = RunFolder(readable(demonstrated / f"push-{algo}-seed0")).settings()
         asked = ("task=custom", "task.dataset=unread.npz", f"algo={algo}")
         assert learning_differences(stored, *asked) == ["eval.every", "eval.episodes"]
+
+
+def test_the_d4rl_page_has_the_trial_on_generated_data():
+    runs, page = readable(ROOT / "results" / "d4rl-generated-trial.zip"), ROOT / "docs" / "d4rl.md"
+    ours, cloning = (RunFolder(runs / name).summary() for name in ("o2o", "cloning"))
+    quoted = re.search(r"reached (\d+)%, where cloning scored (\d+)%.*? fell to (\d+)%", page.read_text())
+    scores = [ours["offline_score"], cloning["offline_score"], ours["final_score"]]
+    assert list(map(int, quoted.groups())) == pytest.approx(scores)

@@ -1,7 +1,8 @@
 # @package _global_
 defaults:
-  - ant
+  - any_ant
 
 task:
   start: [1, 1]
-  collect: null
+  collect:
+    steps: 1_000_000
