@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from o2o.agents.settings import Problem
+from o2o.data.level import are_fragments
 from o2o.data.load import Dataset
 from o2o.data.transitions import Transitions
 from o2o.data.units import value_scales
@@ -14,6 +15,16 @@ from o2o.tasks.environment import is_ogbench
 from o2o.tasks.task import Task
 
 CONSTANT_BELOW = 1e-3  # a feature that hardly varies in the data may vary online, so it is not blown up
+HORIZON_SHARE = 2 / 3  # of an episode, which 1/(1 − γ) comes to under gamma=auto
+AUTO_GAMMAS = (0.97, 0.99)
+
+
+def auto_gamma(data: Transitions) -> float:
+    """Looking far past an episode's end makes a failure's value dwarf the differences between actions."""
+    lowest, highest = AUTO_GAMMAS
+    longest = int(np.diff(data.episode_ends, prepend=0).max())
+    gamma = round(1 - 1 / (HORIZON_SHARE * longest), 3)
+    return highest if gamma >= highest or are_fragments(data) else max(gamma, lowest)
 
 
 def describe_problem(dataset: Dataset, gamma: float) -> Problem:
@@ -27,6 +38,9 @@ def describe_problem(dataset: Dataset, gamma: float) -> Problem:
         action_size=task.action.size,
         value_range=scales.value_range,
         return_span=scales.return_span,
+        lowest_return=scales.lowest_return,
+        episodes=len(data.episode_ends),
+        gamma=gamma,
         position=task.position,
         goal=task.observation.indices("desired_goal"),
     )

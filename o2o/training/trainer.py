@@ -36,7 +36,7 @@ from o2o.training.judges import InSimulator, Judge, OnHeldOut
 from o2o.training.learner import Learner
 from o2o.training.loop import Loop
 from o2o.training.phases import OfflinePhase, OnlinePhase, Phase, RecordedPhase
-from o2o.training.preparation import as_rows, describe_problem, fill_replay, held_out_replay
+from o2o.training.preparation import as_rows, auto_gamma, describe_problem, fill_replay, held_out_replay
 from o2o.training.starting_point import Borrowed, pretraining_key, rescored
 from o2o.training.stopwatch import Stopwatch
 from o2o.training.summary import summarize
@@ -46,7 +46,8 @@ from o2o.training.unsaved_state import try_resuming
 class Trainer:
     def __init__(self, experiment: Experiment, dataset: Dataset, rounds: Sequence[Round] = ()) -> None:
         self.experiment, self.settings, self.dataset = experiment, experiment.settings, dataset
-        self.gamma, online = experiment.architecture["gamma"], self.settings.online
+        gamma, online = experiment.architecture["gamma"], self.settings.online
+        self.gamma = auto_gamma(dataset.transitions) if gamma == "auto" else gamma
         self.rounds, recorded = rounds, sum(each.transitions for each in rounds)
         trained_on, self.held_out = split(dataset.transitions, dataset.task.held_out)
         dataset = replace(dataset, transitions=trained_on)
