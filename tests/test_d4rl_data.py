@@ -140,7 +140,7 @@ def test_a_gait_can_be_steered_there_too():
 @pytest.mark.parametrize("algo", ALGORITHMS)
 def test_the_cpu_preset_drives_the_joints_alike_for_every_algorithm(algo):
     ours, theirs = (settings_for(f"task={MEDIUM}", "preset=cpu", f"algo={name}") for name in ("o2o", algo))
-    assert theirs["algo"]["gait"]["steps"] == theirs["algo"]["anchor_weight"] == 0
+    assert theirs["algo"]["gait"]["steps"] == 0 and theirs["algo"]["anchor_weight"] > 0
     for group, key in (
         ("algo", "gamma"),
         ("algo", "batch_size"),

@@ -17,6 +17,7 @@ from tests.recordings import pendulum, pendulum_data, save_pendulum
 from tests.support import SMALL_NETS, final_state, refusal, same
 
 BRIEF = (*SMALL_NETS, "algo=calql", "device=cpu", "workers=1", "report=false", "eval.episodes=1")
+BRIEF += ("online.steps_per_update=1",)
 STEPS = ("offline.steps=2", "online.steps=2")
 FILES = {
     "my_helper": "SCALE = 1.0\n",

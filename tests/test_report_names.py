@@ -123,7 +123,8 @@ def test_the_arms_of_a_study_keep_short_names_across_budgets(old):
     report = report_of(
         *(arm | task for task in tasks for arm in [*borrowed, {"algo.name": "disc_golf"}]), old=old
     )
-    assert names(report, "iqm") == [*arms, "disc_golf"] and names(report) == 3 * [*arms, "disc_golf"]
+    expected = [*arms, "disc_golf" + " optimism=compounding" * old]
+    assert names(report, "iqm") == expected and names(report) == 3 * expected
     assert "online.steps=18000, eval.every=100, eval.episodes=50 on antmaze-umaze." in notes(report, "iqm")
     assert "online.steps=18000/8000 " in report.tables["iqm"].rows[0].protocol
     assert ("started from gone. Nothing more was recorded" in notes(report, "iqm")) == old

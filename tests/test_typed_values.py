@@ -23,6 +23,7 @@ SPLIT = {
     "algo.critic_penalty": "algo=rebrac",
     "algo.penalty_halving_updates": "algo=rebrac preset=paper",
     "algo.actor_decay_steps": "algo=iql",
+    "algo.imitation.weight": "algo=o2o task=custom",
 }
 
 
