@@ -22,12 +22,13 @@ class GOLF:
     Each condition links two neighbouring stages, so one backward pass settles the whole product class.
     """
 
+    @checked
     def __init__(
         self,
         *,
         function_class: EnumerableClass,
-        radius: float,
-        trials: int,
+        radius: NonNegative,
+        trials: Count,
         enumeration_limit: int,
         rng: np.random.Generator,
     ) -> None:
@@ -118,14 +119,13 @@ class GOLF:
 class DISCGOLF(GOLF):
     """GOLF whose losses sum over the offline data too."""
 
-    @checked
     def __init__(
         self,
         *,
         function_class: EnumerableClass,
         offline: Iterable[Episode],
-        radius: NonNegative,
-        trials: Count,
+        radius: float,
+        trials: int,
         enumeration_limit: int,
         rng: np.random.Generator,
     ) -> None:
