@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -41,8 +42,8 @@ PROBLEM = Problem(
 )
 
 
-def agent_for(*overrides, phase="online"):
-    return AgentSpec.of(typed_settings(*CUSTOM, *SMALL_NETS, *overrides).algo, phase).build(PROBLEM, CPU, 0)
+def agent_for(*overrides, phase="online", problem=PROBLEM):
+    return AgentSpec.of(typed_settings(*CUSTOM, *SMALL_NETS, *overrides).algo, phase).build(problem, CPU, 0)
 
 
 def mixed_batch():
@@ -66,6 +67,13 @@ def test_the_weight_is_the_critics_spread_over_the_episodes_and_the_error():
     assert metrics["imitation/weight"].item() == pytest.approx(8 * 3 / (4 * 0.1))
     (gradient,) = torch.autograd.grad(loss, mode)
     assert gradient[:, 0].tolist() == pytest.approx([-60 * 0.2 / 4, -60 * 0.4 / 4, 0, 0])
+
+
+@pytest.mark.parametrize(("miss", "telling"), [(0.0, 25), (0.1, 25 + 100 / 25), (0.5, 125), (0.9, 125)])
+def test_episodes_past_the_first_few_count_by_the_share_of_their_actions_that_is_noise(miss, telling):
+    term = agent_for("algo.imitation.weight=8", problem=replace(PROBLEM, episodes=125)).terms["imitation"]
+    action = torch.tensor([[0.5, -0.5], [-0.5, 0.5]])  # of variance 0.25
+    assert term.telling_episodes(torch.tensor(miss**2), action).item() == pytest.approx(telling)
 
 
 def test_decay_shrinks_the_matrices_alone_by_the_root_of_the_episodes():

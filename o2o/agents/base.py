@@ -101,7 +101,7 @@ class Agent(nn.Module, ABC):
         if actor.cloning_weight:
             self.terms["cloning"] = Cloning(actor.cloning_weight, view)
         if imitation and imitation.weight:
-            self.terms["imitation"] = Imitation(imitation.weight / problem.episodes, view, self.critic)
+            self.terms["imitation"] = Imitation(imitation.weight, view, self.critic)
         if anchor_weight:
             self.hold_to_pretrained(lambda observation, action: anchor_weight)
 

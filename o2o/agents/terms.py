@@ -19,6 +19,7 @@ AnchorWeights = Callable[[Tensor, Tensor], Tensor | float]
 
 ROUNDING = 1e-5  # of the span of returns; failed episodes' returns differ by no more
 LEAST_ERROR = 0.01  # or data with no noise would hold the policy for good
+FEW_EPISODES = 25
 
 
 def squared_errors(mode: Tensor, batch: Batch, view: View) -> Tensor:
@@ -56,12 +57,19 @@ class Imitation:
     view: View
     critic: Ensemble
 
+    def telling_episodes(self, error: Tensor, action: Tensor) -> Tensor:
+        """Past the first few, more of the same behaviour say nothing of other actions. Only its noise does."""
+        episodes, variance = self.view.problem.episodes, action.var(0, correction=0).mean()
+        noise_share = (error / variance.clamp_min(LEAST_ERROR)).clamp_max(1)
+        return min(episodes, FEW_EPISODES) + max(episodes - FEW_EPISODES, 0) * noise_share
+
     def __call__(self, mode: Tensor, batch: Batch) -> tuple[Tensor, Metrics]:
         rows = worth_imitating(batch, self.view.problem)
         errors = squared_errors(mode, batch, self.view) * rows
         error = errors.detach().sum() / rows.sum().clamp_min(1)
         q = self.critic.score(batch.observation, mode.detach().unsqueeze(0))[0, :, 0]
-        weight = self.weight * losses.mean_and_std(q)[1].mean() / error.clamp_min(LEAST_ERROR)
+        weight = self.weight / self.telling_episodes(error, batch.action)
+        weight = weight * losses.mean_and_std(q)[1].mean() / error.clamp_min(LEAST_ERROR)
         return weight * errors.mean(), {"imitation/error": error, "imitation/weight": weight}
 
 
