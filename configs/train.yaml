@@ -81,6 +81,8 @@ algo:
   sampled_actions: 10  # for the backup's maximum, and in each of the penalty's three groups
   chunk: 1  # steps whose actions are chosen at once, and taken without looking
   standardize_observations: false  # by the dataset's mean and deviation
+  octaves: 0  # of the sines and cosines of the robot's position and goal that are added to an observation
+  moving_weight: 1.0  # how many times as often a dataset row is drawn where the robot is under way
   anchor_weight: 0.0  # of the squared error to the pretrained actor, on online rows; it needs pretraining
   trusted_anchor_weight: 0.0  # the same, only at the states where algo=o2o trusts its reference
   actor_every: 1  # ReBRAC's actor and targets move at one update in this many
@@ -98,6 +100,7 @@ algo:
     output_scale: null  # Q = middle + this × width × output, over the range of returns; null: the raw output
     learning_rate: 3.0e-4
     polyak: 0.005  # the target networks' rate
+    expectile: 0.5  # of its targets that it fits; above the mean, the better n-step windows count for more
   actor:
     hidden: [256, 256, 256]
     layer_norm: false  # before each ReLU

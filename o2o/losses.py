@@ -63,8 +63,8 @@ def conservative_gap(soft_max: Tensor, data_q: Tensor, lowest: float) -> Tensor:
 
 
 def expectile_loss(error: Tensor, expectile: float) -> Tensor:
-    """|τ − 1(u < 0)|·u², averaged over the errors u [B]."""
-    return ((expectile - (error < 0).float()).abs() * error.square()).mean()
+    """|τ − 1(u < 0)|·u², averaged over the errors u [..., B]."""
+    return ((expectile - (error < 0).float()).abs() * error.square()).mean(-1)
 
 
 def advantage_weight(advantage: Tensor, inverse_temperature: float, largest: float) -> Tensor:

@@ -1,5 +1,6 @@
 """One storage of single steps, on the device. One step, n steps and chunks are ways of drawing from it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -148,6 +149,13 @@ class Replay:
             recordings = self._recordings[ahead.clamp_max(self.dataset_size - 1)]
             inside |= (recordings == recordings[0]) & (ahead < self.dataset_size)
         return (ahead * inside).cummax(0).values, inside
+
+    def distances_come(self, position: Sequence[int], steps: int) -> Tensor:
+        """How far each dataset row lies from the one `steps` before it; NaN where its episode is younger."""
+        places = self._split(self._rows[: self.dataset_size]).observation[:, list(position)]
+        earlier = torch.arange(self.dataset_size, device=self.device) - steps
+        is_known = (earlier >= 0) & (self._episodes[earlier.clamp_min_(0)] == self._episodes[: len(places)])
+        return torch.where(is_known, (places - places[earlier]).norm(dim=-1), torch.nan)
 
     def add(
         self,

@@ -8,9 +8,17 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from o2o import losses
 from o2o.agents.metrics import Metrics, critic_metrics
 from o2o.agents.optimizer import Adam
-from o2o.agents.settings import ActorSettings, CriticSettings, GaitSettings, ImitationSettings, Problem
+from o2o.agents.settings import (
+    ActorSettings,
+    CriticSettings,
+    GaitSettings,
+    ImitationSettings,
+    Octaves,
+    Problem,
+)
 from o2o.agents.terms import Anchor, AnchorWeights, Cloning, Imitation, Term
 from o2o.agents.views import choose_view
 from o2o.nets.ensemble import Ensemble
@@ -18,7 +26,7 @@ from o2o.nets.kernels import gains_from_bfloat16
 from o2o.nets.modes import frozen_copy, in_eval_mode
 from o2o.nets.policy import Deterministic, SquashedActor
 from o2o.replay import Batch, Replay
-from o2o.validation import Count, Flag, NonNegative, Steps
+from o2o.validation import Count, Flag, NonNegative, Number, Steps
 
 
 class Agent(nn.Module, ABC):
@@ -55,13 +63,16 @@ class Agent(nn.Module, ABC):
         imitation: ImitationSettings | None = None,
         anchor_weight: NonNegative = 0.0,
         chunk: Steps = 1,
+        octaves: Octaves = 0,
+        moving_weight: Annotated[Number, Field(ge=1)] = 1.0,
         critic_outputs: Count = 1,
     ) -> None:
         super().__init__()
         self.device, self._gamma_setting = device, gamma
         self.batch_size, self.critic_updates = batch_size, critic_updates
         self.critic_settings, self.actor_settings = critic, actor
-        self._standardizes = standardize_observations
+        self._standardizes, self._octaves = standardize_observations, octaves
+        self.moving_weight = moving_weight
         self.derived_settings: dict[str, float | str] = {}  # the values that `auto` came to, for the summary
         if gamma == "auto":
             gamma = self.derived_settings["gamma"] = problem.gamma
@@ -79,7 +90,14 @@ class Agent(nn.Module, ABC):
         noise_seed = int(torch.randint(2**62, (), generator=initializer))
         self.generator = torch.Generator(device).manual_seed(noise_seed)
 
-        self.view = view = choose_view(problem, standardize_observations, chunk, gait, initializer)
+        self.view = view = choose_view(
+            problem,
+            standardizes=standardize_observations,
+            octaves=octaves,
+            chunk=chunk,
+            gait=gait,
+            generator=initializer,
+        )
         # As the agent's own modules, the view's are in its state.
         self.gait, self.standardize = view.gait and view.gait.to(device), view.standardize.to(device)
         self.problem = problem = view.problem
@@ -134,6 +152,7 @@ class Agent(nn.Module, ABC):
         return {
             "gamma": self._gamma_setting,
             "standardize_observations": self._standardizes,
+            "octaves": self._octaves or None,
             "actor.type": type(self.actor).__name__,
             "actor.hidden": list(self.actor_settings.hidden),
             "actor.layer_norm": self.actor_settings.layer_norm or None,
@@ -172,10 +191,16 @@ class Agent(nn.Module, ABC):
     @abstractmethod
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]: ...
 
+    def mean_squared_error(self, q: Tensor, target: Tensor) -> Tensor:
+        """Over the last axis. An expectile above 0.5 counts a target above `q` for more than one below it."""
+        if self.critic_settings.expectile == 0.5:
+            return (q - target).square().mean(-1)
+        return 2 * losses.expectile_loss(target - q, self.critic_settings.expectile)
+
     def regression(self, batch: Batch, target: Tensor) -> tuple[Tensor, Metrics]:
         """Each member's mean squared error [E] against `target` [B]."""
         q = self.critic.values(batch.observation, batch.action)
-        return (q - target).square().mean(-1), critic_metrics(q, target)
+        return self.mean_squared_error(q, target), critic_metrics(q, target)
 
     def update_critic(self, batch: Batch) -> Metrics:
         loss, metrics = self.critic_loss(batch)

@@ -35,7 +35,7 @@ class ReBRAC(Agent):
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
-        if critic_penalty and self.problem is not self.view.task:
+        if critic_penalty and (self.view.gait or self.view.chunk > 1):
             raise O2OError(
                 "algo.critic_penalty must be 0 with a gait or chunks: the data has no such next action."
             )

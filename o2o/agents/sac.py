@@ -74,7 +74,7 @@ class SAC(Agent):
         at_next = self.sample_actions(batch.next_observation)
         target, backup_metrics = self.backup_stride.best(self.targets, batch, at_next)
         q, penalty, penalty_metrics = self.values_and_penalty(batch, at_next)
-        squared_error = (q - target.value.unsqueeze(1)).square().mean(-1)
+        squared_error = self.mean_squared_error(q, target.value.unsqueeze(1))
         return squared_error.sum() + penalty, target.metrics(q) | backup_metrics | penalty_metrics
 
     def actor_loss(self, batch: Batch) -> tuple[Tensor, Metrics]:

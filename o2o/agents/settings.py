@@ -21,6 +21,8 @@ from o2o.validation import (
     Widths,
 )
 
+Octaves = Annotated[Whole, Field(le=16)]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Problem:
@@ -50,6 +52,7 @@ class CriticSettings(Section):
     output_scale: Positive | None
     learning_rate: Positive
     polyak: Annotated[Positive, Field(le=1)]
+    expectile: Annotated[Positive, Field(lt=1)] = 0.5
 
     def check_has(self, name: str, members: int | None) -> None:
         if members is not None and members > self.members:
@@ -71,7 +74,7 @@ class ImitationSettings(Section):
 class GaitSettings(Section):
     steps: Whole
     horizon: Steps
-    octaves: Annotated[Whole, Field(le=16)]
+    octaves: Octaves
     hidden: Widths
     batch_size: Count
     learning_rate: Positive

@@ -14,6 +14,7 @@ from o2o.agents.settings import GaitSettings, Problem
 from o2o.errors import O2OError
 from o2o.nets.gait import Place, Steered
 from o2o.nets.layers import Standardize
+from o2o.nets.places import WithWaves
 from o2o.replay import Batch
 
 
@@ -26,6 +27,8 @@ class View:
     def __init__(self, task: Problem, standardize: Standardize) -> None:
         self.task = self.problem = task
         self.standardize = standardize
+        if (size := standardize.size) != task.observation_size:
+            self.problem = replace(task, observation_mean=torch.zeros(size), observation_std=torch.ones(size))
 
     def batch(self, raw: Batch) -> Batch:
         return raw._replace(
@@ -57,7 +60,7 @@ class Chunks(View):
 
     def __init__(self, task: Problem, standardize: Standardize, steps: int) -> None:
         super().__init__(task, standardize)
-        self.chunk, self.problem = steps, replace(task, action_size=steps * task.action_size)
+        self.chunk, self.problem = steps, replace(self.problem, action_size=steps * task.action_size)
 
     def counted(self, batch: Batch) -> Tensor:
         step = torch.arange(self.problem.action_size, device=batch.steps.device) // self.task.action_size
@@ -76,17 +79,8 @@ class Steering(View):
         statistics, octaves = (task.observation_mean, task.observation_std), gait.settings.octaves
         place = Place(*statistics, position=task.position, goal=task.goal, octaves=octaves)
         super().__init__(task, place)
-        self.gait, self.problem = (
-            gait,
-            replace(
-                task,
-                observation_mean=torch.zeros(place.size),
-                observation_std=torch.ones(place.size),
-                action_size=len(task.position),
-                position=(),
-                goal=(),
-            ),
-        )
+        self.gait = gait
+        self.problem = replace(self.problem, action_size=len(task.position), position=(), goal=())
 
     def batch(self, raw: Batch) -> Batch:
         return super().batch(raw)._replace(action=self.gait.heading(raw))
@@ -99,14 +93,27 @@ class Steering(View):
 
 
 def choose_view(
-    task: Problem, standardizes: bool, chunk: int, gait: GaitSettings | None, generator: torch.Generator
+    task: Problem,
+    *,
+    standardizes: bool,
+    octaves: int,
+    chunk: int,
+    gait: GaitSettings | None,
+    generator: torch.Generator,
 ) -> View:
     if gait and gait.steps:
         if chunk > 1:
             raise O2OError("algo.chunk must be 1 with a gait, whose heading already spans many steps.")
+        if octaves:
+            raise O2OError("algo.octaves must be 0 with a gait, which has algo.gait.octaves.")
         return Steering(task, Gait(task, gait, generator))
     mean, std = task.observation_mean, task.observation_std
-    standardize = Standardize(
-        *(mean, std) if standardizes else (torch.zeros_like(mean), torch.ones_like(std))
-    )
+    if not standardizes:
+        if octaves:
+            raise O2OError(
+                "algo.octaves needs algo.standardize_observations=true, which sets the waves' length."
+            )
+        mean, std = torch.zeros_like(mean), torch.ones_like(std)
+    place = [*task.position, *task.goal]
+    standardize = WithWaves(mean, std, place, octaves) if octaves else Standardize(mean, std)
     return Chunks(task, standardize, chunk) if chunk > 1 else View(task, standardize)

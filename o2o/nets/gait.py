@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from o2o.nets.layers import Standardize
+from o2o.nets.places import waves
 from o2o.nets.policy import Actor
 
 
@@ -26,11 +27,7 @@ class Selection(Standardize):
 
 
 class Place(Selection):
-    """The position and any goal, with their sines and cosines at 1, 2, 4, … radians a standard deviation.
-
-    Without those, a small network can't tell the two sides of a wall apart. The direction to the goal
-    comes last, for the final approach.
-    """
+    """The position and any goal, their waves, and the direction to the goal, for the final approach."""
 
     frequencies: Tensor
 
@@ -43,8 +40,7 @@ class Place(Selection):
 
     def forward(self, x: Tensor) -> Tensor:
         place = super().forward(x)
-        angles = (place.unsqueeze(-1) * self.frequencies).flatten(-2)
-        features = [place, angles.sin(), angles.cos()]
+        features = [place, *waves(place, self.frequencies)]
         if self._has_goal:
             position, goal = x.index_select(-1, self.columns).chunk(2, -1)
             features.append(functional.normalize(goal - position, dim=-1))

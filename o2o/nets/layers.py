@@ -55,6 +55,7 @@ class Standardize(nn.Module):
         super().__init__()
         self.register_buffer("mean", mean.clone())
         self.register_buffer("std", std.clone())
+        self.size = len(mean)  # of what comes out
 
     def forward(self, x: Tensor) -> Tensor:
         return (x - self.mean) / self.std

@@ -14,6 +14,7 @@ from o2o.replay import Batch, Replay
 from o2o.schema import ReplaySettings
 from o2o.training.capture import captured
 from o2o.training.compiling import Update, compiled
+from o2o.training.moving import MovingRows
 from o2o.training.unsaved_state import NumberWatch
 
 # By then eager updates have lost about the time that compiling takes. It goes by the updates made, and not
@@ -43,6 +44,8 @@ class Learner:
         self._generator = torch.Generator(replay.device).manual_seed(seed)
         shape = (agent.critic_updates, agent.batch_size)
         self._indices = torch.zeros(shape, dtype=torch.long, device=replay.device)
+        position, weight = agent.view.task.position, agent.moving_weight
+        self._moving = MovingRows(replay, position, weight) if weight > 1 else None
         self._names: list[str] = []
         self._totals = torch.zeros(0, dtype=torch.float64, device=replay.device)
         self._summed = self.updates = 0
@@ -56,6 +59,8 @@ class Learner:
     def step(self) -> None:
         # Drawn outside any graph, which would freeze the buffer's size.
         self.replay.draw(self.drawing, self._indices, self._generator)
+        if self._moving:
+            self._moving.favour(self._indices, self._generator)
         if self._turn is None:  # from the agent's state, so that it goes on through a resume or a hand-over
             self._turn = int(self.agent.critic_optimizer.steps_taken) // self.agent.critic_updates
         turn: Turn = self._update_critic_alone if self._turn % self.agent.actor_every else self._update

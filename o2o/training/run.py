@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from o2o.common.nested import flatten
 from o2o.data.load import Dataset, load_as_begun, load_dataset
 from o2o.errors import O2OError
 from o2o.nets.threads import torch_threads
@@ -35,6 +36,8 @@ from o2o.training.starting_point import (
 )
 from o2o.training.summary import describe_dataset, describe_plan, describe_result
 from o2o.training.trainer import Trainer
+
+NEED_POSITION = {"gait.steps": 0, "octaves": 0, "moving_weight": 1}  # with the value that turns each off
 
 
 def checked_before_loading(experiment: Experiment) -> tuple[Experiment, Borrowed | None]:
@@ -65,11 +68,7 @@ def run(experiment: Experiment, new: NextRound | None = None) -> dict[str, Any]:
             check_same_problem(
                 borrowed.checkpoint, dataset, f"init_from={experiment.init_from}", may_change=True
             )
-        if experiment.architecture.get("gait") and not dataset.task.position:
-            raise O2OError(
-                f"algo.gait.steps must be 0 for {dataset.task.env.id}: a gait needs the robot's position, "
-                "as the part achieved_goal of the observation."
-            )
+        _check_position(experiment, dataset)
         if dataset.task.env.exists and (cause := why_not_side_by_side(dataset.task, settings.online.envs)):
             raise O2OError(f"{dataset.task.env.id} needs online.envs=1: {cause}.")
         _check_fits(experiment, dataset)
@@ -154,6 +153,17 @@ def _torch_set_up(experiment: Experiment) -> Iterator[None]:
     on_device = torch.cuda.device(device if device.type == "cuda" else -1)
     with out_of_memory_in_one_line(), on_device, torch_threads(threads), torch.random.fork_rng(devices=[]):
         yield
+
+
+def _check_position(experiment: Experiment, dataset: Dataset) -> None:
+    for agent in (experiment.offline, experiment.online):
+        given = flatten(agent.arguments)
+        for name, unused in NEED_POSITION.items():
+            if given.get(name, unused) != unused and not dataset.task.position:
+                raise O2OError(
+                    f"algo.{name} must be {unused} for {dataset.task.env.id}: it needs the robot's position, "
+                    "as the part achieved_goal of the observation."
+                )
 
 
 def _check_fits(experiment: Experiment, dataset: Dataset | None = None) -> None:

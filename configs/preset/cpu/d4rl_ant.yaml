@@ -1,18 +1,44 @@
 # @package _global_
-# Small networks can drive this ant's joints, so it needs no gait. docs/d4rl.md says how far that is tried.
-offline: {steps: 40_000, n_step: 2}  # longer windows of the data mostly lead to other goals
-online: {steps: 100_000, envs: 8, steps_per_update: 8}
-replay.n_step: 5
-eval.every: 20_000
-log.every: 1_000
+# Small networks can drive this ant's joints, so it needs no gait. docs/d4rl.md explains these values.
+offline:
+  steps:
+    by task.env_id: {"*-umaze-*": 6_000, "*-medium-*": 10_000, else: 20_000}
+  n_step: 8
+online:
+  steps:
+    by task.env_id: {"*-umaze-*": 20_000, else: 40_000}
+  envs: 8
+  steps_per_update: 8
+  warmup_steps: 4_000  # or half of each batch is the same few rows at the start
+replay.n_step: 8
+eval:
+  every:
+    by task.env_id: {"*-umaze-*": 10_000, else: 20_000}
+  episodes: 100
+log.every: 2_000
 checkpoint.every: 10_000
 
 algo:
-  gamma: 0.995
+  gamma:
+    by task.env_id: {"*-large-*": 0.997, else: 0.995}
+  octaves:
+    by task.env_id: {"*-large-*": 4, else: 3}
+  moving_weight: 10.0
   batch_size: 256
-  sampled_actions: 2
-  anchor_weight: 50.0  # without it, fine-tuning soon leaves the ant standing at the start
-  critic: {hidden: [128, 128, 128], layer_norm: true, output_scale: 0.03, learning_rate: 5.0e-4, polyak: 0.05}
-  actor: {hidden: [256, 256], learning_rate: 5.0e-4, cloning_weight: 20.0}
+  sampled_actions: 1
+  actor_objective: mean
+  anchor_weight: 20.0
+  critic:
+    members: 3
+    hidden: [128, 128, 128]
+    layer_norm: true
+    output_scale: 0.03
+    polyak: 0.05
+    expectile: 0.8
+  actor: {hidden: [256, 256], cloning_weight: 80.0}
   entropy.initial_weight: 0.1
   penalty: {weight: 0.1, stride: 4}
+
+when:
+  algo=disc_golf:
+    online.steps_per_update: 3  # as many updates as the others make in both phases

@@ -1,6 +1,3 @@
 # @package _global_
-# Its penalties were published for these very tasks, and those of any/rebrac.yaml were chosen on others.
-defaults:
-  - /recipe/rebrac/paper/d4rl_ant
-
-algo.anchor_weight: 0.03  # in its loss's units, converted as for Minari's ant
+algo: {actor_penalty: 0.02, critic_penalty: 0.0, anchor_weight: 0.04}
+algo.online: {actor.learning_rate: 3.0e-4, critic.learning_rate: 5.0e-4}
