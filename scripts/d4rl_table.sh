@@ -18,3 +18,4 @@ train "$medium" algo=cql,iql,rebrac,disc_golf "$seeds" "$@"
 # Cloning's actor never reads the critic, so that can be tiny.
 train "$mazes" algo=bc 'algo.critic.hidden=[8]' "$seeds" "$@"
 o2o report "$sweep"
+python "$(dirname "$0")/d4rl_summary.py" "$sweep"

@@ -8,6 +8,7 @@ import torch
 import o2o
 from o2o import losses
 from o2o.common.nested import flatten
+from o2o.errors import O2OError
 from o2o.nets.policy import ClippedGaussian
 from tests.support import TINY, make_agent, make_batch, set_constant, settings_for, snapshot
 
@@ -151,3 +152,12 @@ def test_rlpds_actor_follows_the_mean():
 def test_a_run_that_ends_within_its_warm_up_says_so(capsys):
     o2o.train(*TINY, "algo=wsrl", "offline.steps=1", "online.steps=2")
     assert "past online.steps" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["critic_loss", "actor_loss"])
+def test_a_loss_without_metrics_is_refused_in_one_line(name, monkeypatch):
+    agent = make_agent("algo=sac")
+    whole = getattr(agent, name)
+    monkeypatch.setattr(agent, name, lambda batch: whole(batch)[0])
+    with pytest.raises(O2OError, match="SAC's losses must return a tensor and a dict of metrics"):
+        agent.update([make_batch()])

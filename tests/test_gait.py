@@ -152,7 +152,10 @@ def test_a_signal_stops_the_cloning_and_the_run_starts_again(monkeypatch):
     assert same(final_state("run"), final_state("unbroken"))
 
 
-def test_a_task_without_a_position_is_refused_before_its_folder_is_made():
+@pytest.mark.parametrize("settings", [GAIT, ["algo.octaves=2"], ["algo.moving_weight=2"]])
+def test_a_task_without_a_position_is_refused_before_its_folder_is_made(settings):
     path = write_minari([episode("Pendulum-v1", [-1, -2])], spec_of("Pendulum-v1"))
-    message = refusal("train", *SHORT, *GAIT, MADE_UP, "task=custom", f"task.dataset={path}", "run_dir=run")
-    assert "algo.gait.steps must be 0 for Pendulum-v1" in message and not Path("run").exists()
+    message = refusal(
+        "train", *SHORT, *settings, MADE_UP, "task=custom", f"task.dataset={path}", "run_dir=run"
+    )
+    assert "for Pendulum-v1: it needs the robot's position" in message and not Path("run").exists()

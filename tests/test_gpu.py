@@ -32,6 +32,7 @@ VARIANTS = {
     "penalty": ("online", "algo=o2o", *PUBLISHED, "algo.critic.members=2"),
     "chunks": ("online", "algo=fql", *PUBLISHED, "algo.chunk=3"),
     "imitation": ("online", "algo=o2o", *PUBLISHED, "algo.imitation.weight=1", "algo.imitation.decay=4"),
+    "joints": ("online", "task=antmaze-umaze-v2", "preset=cpu"),
     "tensor rate": ("offline", "algo=iql", *PUBLISHED, "offline.steps=8"),
     "two graphs": ("online", "algo=rebrac", *PUBLISHED, "algo.online.penalty_halving_updates=4"),
 }
@@ -173,6 +174,7 @@ def assert_losses_equal_the_cpus(variant, device, monkeypatch):
     for agent in agents:
         noise.manual_seed(0)
         moved = batch._make(part.to(agent.device) if torch.is_tensor(part) else part for part in batch)
+        moved = agent.as_seen(moved)
         results.append([])
         for loss, network in ((agent.critic_loss, agent.critic), (agent.actor_loss, agent.actor)):
             value = loss(moved)[0]

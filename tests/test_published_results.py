@@ -46,7 +46,8 @@ def test_each_method_has_the_candidate_with_the_least_regret_in_tuning():
 def test_the_scripts_still_ask_for_what_their_stored_runs_had():
     """A change of default would otherwise outdate the tables in silence."""
     root = readable(STUDY)
-    for job in plan.jobs(is_tuning=False, seeds=[0]):
+    tuned = [job for job in plan.jobs(is_tuning=True, seeds=[100]) if job.task == "plain"]
+    for job in plan.jobs(is_tuning=False, seeds=[0]) + tuned:
         assert not learning_differences(RunFolder(root / job.path.as_posix()).settings(), *job.overrides())
     unstrided = readable(STRIDE / "algo.penalty.stride-1+seed-0+task-pointmaze-medium")
     assert not learning_differences(RunFolder(unstrided).settings(), *stride_study.TASK)

@@ -1,7 +1,7 @@
 """What every agent has: an actor, a critic with its target, and state that can be saved and handed over."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import torch
@@ -21,6 +21,7 @@ from o2o.agents.settings import (
 )
 from o2o.agents.terms import Anchor, AnchorWeights, Cloning, Imitation, Term
 from o2o.agents.views import choose_view
+from o2o.errors import O2OError
 from o2o.nets.ensemble import Ensemble
 from o2o.nets.kernels import gains_from_bfloat16
 from o2o.nets.modes import frozen_copy, in_eval_mode
@@ -203,14 +204,19 @@ class Agent(nn.Module, ABC):
         return self.mean_squared_error(q, target), critic_metrics(q, target)
 
     def update_critic(self, batch: Batch) -> Metrics:
-        loss, metrics = self.critic_loss(batch)
-        self.critic_optimizer.minimize(loss)
-        return metrics
+        return self._descend(self.critic_optimizer, self.critic_loss, batch)
 
     def update_actor(self, batch: Batch) -> Metrics:
-        loss, metrics = self.actor_loss(batch)
-        self.actor_optimizer.minimize(loss)
-        return metrics
+        return self._descend(self.actor_optimizer, self.actor_loss, batch)
+
+    def _descend(self, optimizer: Adam, loss_of: Callable[[Batch], Any], batch: Batch) -> Metrics:
+        match loss_of(batch):
+            case (Tensor() as loss, Mapping() as metrics):
+                optimizer.minimize(loss)
+                return dict(metrics)
+        raise O2OError(
+            f"{type(self).__name__}'s losses must return a tensor and a dict of metrics, even an empty one."
+        )
 
     def cloning_errors(self, difference: Tensor, batch: Batch) -> Tensor:
         """The squares of a difference [B, A] from the batch's actions, with 0 for padding."""

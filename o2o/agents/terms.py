@@ -58,7 +58,7 @@ class Imitation:
     critic: Ensemble
 
     def telling_episodes(self, error: Tensor, action: Tensor) -> Tensor:
-        """Past the first few, more of the same behaviour say nothing of other actions. Only its noise does."""
+        """Past the first few, episodes of one behaviour tell of other actions only through its noise."""
         episodes, variance = self.view.problem.episodes, action.var(0, correction=0).mean()
         noise_share = (error / variance.clamp_min(LEAST_ERROR)).clamp_max(1)
         return min(episodes, FEW_EPISODES) + max(episodes - FEW_EPISODES, 0) * noise_share

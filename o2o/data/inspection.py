@@ -47,7 +47,7 @@ class Inspection:
 
     def __str__(self) -> str:
         task, data = self.dataset.task, self.dataset.transitions
-        lengths = np.diff(data.episode_ends, prepend=0)
+        lengths = data.lengths
         returns = np.add.reduceat(data.raw_rewards, data.episode_ends - lengths, dtype=float)
         terminals, findings, rate = (
             data.counts()["terminals"],

@@ -10,7 +10,7 @@ MOST_BROKEN = 0.05  # of the episodes
 
 def are_fragments(data: Transitions) -> bool:
     """Whether episodes are pieces of others, as shuffled rows and runs of terminals are."""
-    lasts, lengths = data.episode_ends - 1, np.diff(data.episode_ends, prepend=0)
+    lasts, lengths = data.episode_ends - 1, data.lengths
     begins, reached = keys_of(data.observations[lasts + 1 - lengths]), keys_of(data.next_observations[lasts])
     if len(np.unique(begins)) == 1:  # the one start of them all, which an episode may well come back to
         return False
@@ -25,7 +25,7 @@ def are_fragments(data: Transitions) -> bool:
 
 def mean_return(data: Transitions, limit: int) -> float | None:
     """Untransformed, over the first `limit` steps of whole episodes. None if many were cut short."""
-    lengths = np.diff(data.episode_ends, prepend=0)
+    lengths = data.lengths
     # The last row may have been dropped for lack of a next observation.
     is_whole = data.terminals[data.episode_ends - 1] | (lengths >= limit - 1)
     # A recording may stop in the middle of its last episode.

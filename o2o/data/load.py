@@ -87,7 +87,7 @@ class Dataset:
             return {}
         level = {"eval/return": self.mean_return}
         level |= normalized_level(self.task, self.transitions, self.mean_return)
-        longest = np.diff(self.transitions.episode_ends, prepend=0).max()
+        longest = self.transitions.lengths.max()
         if self.success_rate is not None and longest <= (self.task.env.max_episode_steps or longest):
             level["eval/success"] = self.success_rate
         return level
@@ -248,7 +248,7 @@ def _relabel(
     elif successes and are_fragments(transitions):
         successes = []
     task, limit = in_standard_units(task, transitions), task.env.max_episode_steps
-    limit = limit or int(np.diff(transitions.episode_ends, prepend=0).max())
+    limit = limit or int(transitions.lengths.max())
     repairs = [f"{count:,} {what}." for what, count in steps.repairs.items()]
     origin = [NOT_D4RLS] * (settings.dataset == GENERATED and task.env.is_d4rl)
     repairs += [] if task.env.exists else [describe_split(transitions, task.held_out)]

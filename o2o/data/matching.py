@@ -138,7 +138,7 @@ def check_reading(task: Task, source: Source, findings: Findings) -> None:
 
 def notes_on(task: Task, data: Description, transitions: Transitions) -> list[str]:
     """Where the environment that runs is not the one that the dataset records."""
-    notes, lengths, limit = [], np.diff(transitions.episode_ends, prepend=0), task.env.max_episode_steps
+    notes, lengths, limit = [], transitions.lengths, task.env.max_episode_steps
     if lengths.max() > limit > 0 and not data.is_relabelled:
         notes.append(
             f"{np.count_nonzero(lengths > limit):,} episodes run past the limit of {limit:,} steps, to at "

@@ -36,11 +36,14 @@ class Transitions:
     def arrays(self) -> dict[str, NDArray]:
         return {name: value for name, value in vars(self).items() if name != "fingerprint"}
 
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.episode_ends, prepend=0)
+
     def only(self, episodes: NDArray[np.bool_]) -> Self:
-        lengths = np.diff(self.episode_ends, prepend=0)
-        rows = np.repeat(episodes, lengths)
+        rows = np.repeat(episodes, self.lengths)
         columns = {name: array[rows] for name, array in self.arrays().items() if name != "episode_ends"}
-        return self.of(columns | {"episode_ends": lengths[episodes].cumsum()})
+        return self.of(columns | {"episode_ends": self.lengths[episodes].cumsum()})
 
     def __len__(self) -> int:
         return len(self.raw_rewards)

@@ -35,7 +35,7 @@ def _in_outliers(task: Task, data: Transitions, returns: NDArray | None = None) 
     """For each row. `returns` are those of the unscaled rewards, if they are at hand."""
     unscaled, ends = _unscaled(task.reward), data.episode_ends
     returns = data.returns_to_go(replace(task, reward=unscaled), GAMMA) if returns is None else returns
-    lengths, rewards = np.diff(ends, prepend=0), unscaled(data.raw_rewards)
+    lengths, rewards = data.lengths, unscaled(data.raw_rewards)
     return np.repeat(is_outlier(returns, rewards, ends - lengths, data.terminals[ends - 1]), lengths)
 
 

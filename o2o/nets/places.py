@@ -14,7 +14,7 @@ def waves(place: Tensor, frequencies: Tensor) -> list[Tensor]:
 
 
 class WithWaves(Standardize):
-    """The observation, and then the waves of some of its columns at 1, 2, 4, … radians a standard deviation."""
+    """The observation, and the waves of some columns at 1, 2, 4, … radians a standard deviation."""
 
     columns: Tensor
     frequencies: Tensor

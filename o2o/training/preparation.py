@@ -22,7 +22,7 @@ AUTO_GAMMAS = (0.97, 0.99)
 def auto_gamma(data: Transitions) -> float:
     """Looking far past an episode's end makes a failure's value dwarf the differences between actions."""
     lowest, highest = AUTO_GAMMAS
-    longest = int(np.diff(data.episode_ends, prepend=0).max())
+    longest = int(data.lengths.max())
     gamma = round(1 - 1 / (HORIZON_SHARE * longest), 3)
     return highest if gamma >= highest or are_fragments(data) else max(gamma, lowest)
 
@@ -57,7 +57,7 @@ def as_rows(task: Task, data: Transitions, gamma: float, from_dataset: bool = Tr
         return_to_go=torch.from_numpy(data.returns_to_go(task, gamma)),
         from_dataset=torch.full((len(data),), float(from_dataset)),
     )
-    return columns, torch.repeat_interleave(torch.from_numpy(np.diff(data.episode_ends, prepend=0)))
+    return columns, torch.repeat_interleave(torch.from_numpy(data.lengths))
 
 
 def fill_replay(

@@ -39,10 +39,10 @@ class Arm(NamedTuple):
     chosen: Mapping[str, str]
 
 
-# What preset=cpu gives the methods that pretrain with Cal-QL.
-QUICK = (
-    *("replay=mix", "replay.n_step=10", "algo.online.actor.learning_rate=3e-3"),
-    *("algo.online.critic.learning_rate=3e-3", "algo.online.critic.polyak=0.05"),
+# Fine-tuning with pretraining's targets and rates.
+SLOW = (
+    *("replay.n_step=1", "algo.online.actor.learning_rate=1e-3"),
+    *("algo.online.critic.learning_rate=1e-3", "algo.online.critic.polyak=0.02"),
 )
 CANDIDATES: dict[str, Sequence[str]] = {
     "default": (),
@@ -53,8 +53,10 @@ CANDIDATES: dict[str, Sequence[str]] = {
         f"penalty 0.5, anchor {w}": ("algo.online.penalty.weight=0.5", f"algo.anchor_weight={w}")
         for w in (2, 6)
     },
-    **{f"quick, α {w}": (*QUICK, f"algo.online.distillation_weight={w}") for w in (10, 3)},
-    **{f"quick, β_a {w}": (*QUICK, f"algo.online.actor_penalty={w}") for w in (0.2, 0.05)},
+    "slow": SLOW,
+    **{f"mix, α {w}": ("replay=mix", f"algo.online.distillation_weight={w}") for w in (10, 3)},
+    "slow, β_a 0.2": (*SLOW, "algo.online.actor_penalty=0.2"),
+    "β_a 0.2": ("algo.online.actor_penalty=0.2",),
 }
 TRUSTED = ("default", "trusted anchor 10", "trusted anchor 40")
 ANCHORS = ("default", "anchor 2", "anchor 6")
@@ -85,15 +87,13 @@ ARMS = {
         {WITHOUT: ANCHORS},
         {WITHOUT: "anchor 2"},
     ),
-    "fql": Arm(
-        "FQL", "fql", ("algo=fql",), {WITH: ("default", "quick, α 10", "quick, α 3")}, {WITH: "quick, α 10"}
-    ),
+    "fql": Arm("FQL", "fql", ("algo=fql",), {WITH: ("slow", "mix, α 10", "mix, α 3")}, {WITH: "mix, α 10"}),
     "rebrac": Arm(
         "ReBRAC",
         "rebrac",
         ("algo=rebrac",),
-        {WITH: ("default", "quick, β_a 0.2", "quick, β_a 0.05")},
-        {WITH: "quick, β_a 0.05"},
+        {WITH: ("slow, β_a 0.2", "β_a 0.2", "default")},
+        {WITH: "default"},
     ),
 }
 

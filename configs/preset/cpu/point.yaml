@@ -1,7 +1,7 @@
 # @package _global_
 algo.actor.cloning_weight: 30.0  # without it the policy drives into corners, on mazes larger than the U
 
-# News must cross a 130-step route within a few thousand updates. The other algorithms are not tuned for this.
+# News must cross a 130-step route within a few thousand updates.
 when:
   algo=calql: &quick  # and o2o, which includes it
     replay.n_step: 10
@@ -9,3 +9,9 @@ when:
     algo.actor.learning_rate: 3.0e-3
   algo=cql: *quick
   algo=wsrl: *quick
+  algo=iql: &quick_online  # in fine-tuning alone, as the trust study tuned it
+    replay.n_step: 10
+    algo.online.critic: {learning_rate: 3.0e-3, polyak: 0.05}
+    algo.online.actor.learning_rate: 3.0e-3
+  algo=fql: *quick_online
+  algo=rebrac: *quick_online
