@@ -96,7 +96,7 @@ algo:
     members: 5  # of the ensemble
     hidden: [256, 256, 256, 256, 256]
     layer_norm: false  # true: before each ReLU
-    precision: float32  # between the hidden layers; tf32 is float32 on a CPU
+    precision: float32  # of the hidden layers; tf32 is float32 on a CPU
     output_scale: null  # Q = middle + this × width × output, over the range of returns; null: the raw output
     learning_rate: 3.0e-4
     polyak: 0.005  # the target networks' rate

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The AntMaze tables in docs/results.md, on generated data, with one run on each core.
+# The tables in docs/gait.md, on generated data, with one run on each core.
 # Arguments are passed on as overrides. Run it again to resume.
 set -euo pipefail
 sweep=${SWEEP_DIR:-sweeps/antmaze}

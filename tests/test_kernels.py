@@ -75,10 +75,26 @@ def test_a_gradient_through_a_layer_skips_that_of_its_weights(monkeypatch):
 
 
 @pytest.mark.skipif(not kernels.processor().has_bfloat16, reason="needs a processor with bfloat16")
-def test_the_fused_bfloat16_layer_equals_the_plain_one():
-    x, weight, bias = (torch.randn(shape).bfloat16() for shape in ((256, 256), (256, 256), (256,)))
+def test_the_fused_bfloat16_layers_give_the_plain_ones_losses_and_gradients(monkeypatch):
+    settings = (PAPER, "algo=calql", "algo.critic.precision=bfloat16")
+    pretend(monkeypatch)
+    expected, none = losses_and_gradients(make_agent(*settings))
+    pretend(monkeypatch, has_bfloat16=True)
+    found, calls = losses_and_gradients(make_agent(*settings))
+    assert calls > none == 0
+    assert all(
+        (ours - plain).norm() <= 0.02 * plain.norm() for ours, plain in zip(found, expected, strict=True)
+    )
+
+
+def test_a_bfloat16_critic_tells_apart_positions_that_bfloat16_cannot():
+    critic = make_agent(PAPER, "algo.critic.precision=bfloat16", "algo.critic.hidden=[1]").critic
     with torch.no_grad():
-        torch.testing.assert_close(kernels.layer(x, weight, bias, True), torch.addmm(bias, x, weight).relu())
+        for weight in critic.weights:
+            weight.fill_(1)
+        critic.biases[0].fill_(-32)
+    places = torch.tensor([[32.0625, 0, 0], [32.03125, 0, 0]])  # both round to 32
+    assert critic.values(places, torch.zeros(2, 2))[0].tolist() == [0.0625, 0.03125]
 
 
 @pytest.mark.parametrize("algo", ALGORITHMS)

@@ -12,6 +12,8 @@ from o2o.nets.layers import orthogonal_weights, register
 
 # On the CPU, activations larger than this many floats leave the cache, and one big pass loses to many small.
 CPU_BLOCK_FLOATS = 1 << 18
+# oneDNN blocks its products itself, and bfloat16 takes half the room, so there fewer calls win.
+BFLOAT16_BLOCK_FLOATS = 5 << 17
 
 
 class Layers(NamedTuple):
@@ -91,21 +93,22 @@ class Ensemble(nn.Module):
     def _layers(self, exact: bool = False) -> Layers:
         weights, biases = self.weights, self.biases
         if self._precision == "bfloat16" and not exact:
-            # Not the first or last layer: bfloat16 would blur positions, and values near 300 are 2 apart.
+            weights = (weights[0].repeat(1, 2, 1), *weights[1:])  # for both parts of `_in_two_parts`
+            # Not the last layer: in bfloat16, values near 300 are 2 apart.
             weights, biases = (
-                (group[0], *(tensor.bfloat16() for tensor in group[1:-1]), group[-1])
-                for group in (weights, biases)
+                (*(tensor.bfloat16() for tensor in group[:-1]), group[-1]) for group in (weights, biases)
             )
         return Layers(weights, biases, self.norm_gains, self.norm_biases)
 
     def _values(self, layers: Layers, observation: Tensor, actions: Tensor, many: bool) -> Tensor:
-        x = _join(observation, actions).expand(len(layers.weights[0]), -1, -1)
+        x = _join(observation, actions)
+        in_bfloat16 = layers.weights[0].dtype == torch.bfloat16
+        x = _in_two_parts(x) if in_bfloat16 else x
+        x = x.expand(len(layers.weights[0]), -1, -1)
         members, rows, _ = x.shape
         leaves_cache = many and x.is_cpu and members * rows * self._widest > CPU_BLOCK_FLOATS
-        # oneDNN's float32 has no batched product.
-        is_float32 = layers.weights[-2].dtype == torch.float32
-        if leaves_cache or (is_float32 and prefers_onednn(x, rows * self._widest**2)):
-            block = max(1, CPU_BLOCK_FLOATS // self._widest)
+        if leaves_cache or prefers_onednn(x, rows * self._widest**2):  # whose layer is not batched
+            block = max(1, (BFLOAT16_BLOCK_FLOATS if in_bfloat16 else CPU_BLOCK_FLOATS) // self._widest)
             outputs = [
                 torch.cat([self._outputs(each, own) for each in inputs.split(block)], -1)
                 for inputs, own in zip(x, layers.by_member(), strict=True)
@@ -139,6 +142,12 @@ def _output(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     if x.requires_grad:  # but a transposed gradient would cost the last ReLU more than that saves
         return affine(bias, x.float(), last.mT).mT
     return affine(torch.atleast_2d(bias).mT, last, x.float().mT)
+
+
+def _in_two_parts(x: Tensor) -> Tensor:
+    """In bfloat16, beside what that rounded away. Alone, it would space positions near 32 by 0.25."""
+    rounded = x.bfloat16()
+    return torch.cat([rounded, (x - rounded).bfloat16()], -1)
 
 
 def _join(observation: Tensor, actions: Tensor) -> Tensor:

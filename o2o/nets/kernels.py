@@ -42,7 +42,7 @@ def prefers_onednn(x: Tensor, multiplications: int) -> bool:
     if torch.compiler.is_exporting() or not x.is_cpu or multiplications < LEAST_FOR_ONEDNN:
         return False
     if x.dtype == torch.bfloat16:  # PyTorch takes oneDNN for that too, but can't fuse the ReLU
-        return processor().has_bfloat16 and not torch.is_grad_enabled()
+        return processor().has_bfloat16
     return x.dtype == torch.float32 and processor().outruns_mkl
 
 
@@ -58,7 +58,7 @@ def layer(x: Tensor, weight: Tensor, bias: Tensor, relu: bool, in_tf32: bool = F
 
 
 def _product(left: Tensor, right: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(left, right.T, bias, "relu" if relu else "none", [], "")
+    return torch.ops.mkldnn._linear_pointwise.default(left, right.T, bias, "relu" if relu else "none", [], "")
 
 
 class _Layer(torch.autograd.Function):

@@ -23,6 +23,7 @@ aten = torch.ops.aten
 # Their numbers become inputs, so that jobs which differ in a rate or a weight compile the same graph.
 TAKE_TENSORS = (aten.add, aten.sub, aten.mul, aten.div, aten.le, aten.clamp_min, aten.clamp_max)
 TAKE_ONLY_A_SHAPE = (aten.rand_like, aten.randn_like, aten.randint_like)
+FEW_OUTPUTS = 2  # a critic's last layer, which is then one kernel with its input's cast to float32
 HOST_COPIES = (Tensor.tolist, Tensor.numpy, Tensor.__array__)
 
 
@@ -45,13 +46,13 @@ def undone(agent: Agent) -> Iterator[None]:
         agent.generator.set_state(noise)
 
 
-@torch.library.custom_op("o2o::onednn_layer", mutates_args=())
-def _onednn_layer(x: Tensor, weight: Tensor, bias: Tensor | None, then: str) -> Tensor:
-    """Under its own name, Inductor takes oneDNN's layer only with weights that never change."""
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, then, [], "")
-
-
-_onednn_layer.register_fake(lambda x, weight, bias, then: x.new_empty(len(x), len(weight)))
+# Under its own name, Inductor takes oneDNN's layer only with weights that never change.
+ONEDNN_LAYER = "o2o::onednn_layer"
+torch.library.define(ONEDNN_LAYER, "(Tensor x, Tensor weight, Tensor? bias, str then) -> Tensor")
+torch.library.impl(
+    ONEDNN_LAYER, "cpu", lambda *args: torch.ops.mkldnn._linear_pointwise.default(*args, [], "")
+)
+torch.library.register_fake(ONEDNN_LAYER, lambda x, weight, *_: x.new_empty(len(x), len(weight)))
 
 
 def _refuse(cause: str) -> NoReturn:
@@ -94,7 +95,9 @@ class _Recording(TorchDispatchMode):
             with self:
                 return spelt_out_adam(*args, **kwargs)
         if operation.name() == "mkldnn::_linear_pointwise":
-            return _onednn_layer(*args[:4])
+            return torch.ops.o2o.onednn_layer(*args[:4])
+        if kind is aten.addmm and not kwargs and args[1].is_cpu and len(args[1]) <= FEW_OUTPUTS:
+            return (args[1].unsqueeze(1) * args[2].T).sum(-1) + args[0]
         if kind is aten.baddbmm and not kwargs and args[0].dtype == torch.float32:
             return torch.bmm(*args[1:]) + args[0]  # which joins the next kernel, where BLAS would copy it
         has_number = kind in TAKE_TENSORS and len(args) == 2 and type(args[1]) is float
