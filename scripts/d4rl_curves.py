@@ -25,7 +25,9 @@ class Panel(NamedTuple):
 
 # Means of four seeds on the official files, from the logs that CORL publishes (Tarasov et al., 2023).
 PANELS = {
-    "o2o": Panel("o2o", "antmaze-umaze-v2", "Cal-QL", {("offline", 50_000): 62.5}),
+    "o2o": Panel(
+        "o2o", "antmaze-umaze-v2", "Cal-QL, offline", {("offline", 50_000): 62.5, ("offline", 100_000): 76.2}
+    ),
     "rebrac": Panel(
         "ReBRAC", "antmaze-umaze-v2", "ReBRAC", {("offline", 50_000): 0.5, ("offline", 100_000): 97.0}
     ),

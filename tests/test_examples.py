@@ -9,7 +9,7 @@ from pathlib import Path
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
 from scripts import controller_success
-from tests.support import ROOT, typed_settings
+from tests.support import ROOT, learning_differences, typed_settings
 
 
 def sweeps_of(script, *overrides):
@@ -31,13 +31,30 @@ def test_the_papers_script_has_the_tutorials_sweeps_and_then_any_overrides():
     assert [words[-1] for words in sweeps] == ["seed=7"] * 2
 
 
-def test_the_antmaze_script_asks_for_each_stored_run_once():
-    asked = []
-    for words in sweeps_of("antmaze_table.sh"):
+def jobs_of(script):
+    """The overrides of each."""
+    for words in sweeps_of(script):
         swept = dict(word.split("=") for word in words if not word.startswith("hydra/"))
         for values in itertools.product(*(each.split(",") for each in swept.values())):
-            job = typed_settings(*map("=".join, zip(swept, values, strict=True)))
-            asked.append((job.task.name, job.task.single_goal, job.algo["name"], job.seed))
+            yield tuple(map("=".join, zip(swept, values, strict=True)))
+
+
+def test_the_d4rl_script_asks_for_the_stored_runs_with_their_settings():
+    """A change of default would otherwise outdate the table in silence."""
+    asked = list(jobs_of("d4rl_table.sh"))
+    runs = [RunFolder(run).settings() for run in readable(ROOT / "results" / "d4rl-generated.zip").iterdir()]
+    assert runs
+    for run in runs:
+        named = {f"task={run['task']['name']}", f"algo={run['algo']['name']}", f"seed={run['seed']}"}
+        alike = [job for job in asked if named <= set(job)]
+        assert alike
+        if run["seed"] == 0:  # composing them all would be slow
+            assert any(not learning_differences(run, *job) for job in alike)
+
+
+def test_the_antmaze_script_asks_for_each_stored_run_once():
+    jobs = (typed_settings(*job) for job in jobs_of("antmaze_table.sh"))
+    asked = [(job.task.name, job.task.single_goal, job.algo["name"], job.seed) for job in jobs]
     runs = (RunFolder(run).settings() for run in readable(ROOT / "results" / "antmaze.zip").iterdir())
     stored = [(r["task"]["name"], r["task"]["single_goal"], r["algo"]["name"], r["seed"]) for r in runs]
     assert sorted(asked) == sorted(stored)

@@ -7,7 +7,7 @@ import pytest
 import o2o
 from o2o.runs.archive import readable
 from o2o.runs.folder import RunFolder
-from scripts import beyond_mazes, d4rl_curves, demonstrations, stride_study
+from scripts import beyond_mazes, d4rl_curves, d4rl_summary, demonstrations, stride_study
 from scripts.trust import plan, tables
 from tests.support import ROOT, learning_differences
 
@@ -53,20 +53,14 @@ def test_the_scripts_still_ask_for_what_their_stored_runs_had():
     assert not learning_differences(RunFolder(unstrided).settings(), *stride_study.TASK)
 
 
-def test_the_results_page_has_every_antmaze_row():
-    page = RESULTS.read_text()
+def test_the_gaits_page_has_every_row_of_its_runs():
+    page = (ROOT / "docs" / "gait.md").read_text()
     sections = o2o.read_report(ANTMAZE).tables["results"].sections
     assert sorted(len(section.lines) for section in sections) == [1] * 6 + [7] * 2
     for section in sections:
         if section.heading.endswith("single goal"):
             table = page.split(f"**{section.heading}**\n\n")[1].split("\n\n")[0]
             assert table.splitlines()[2:] == [row(line[0], *line[2:5]) for line in section.lines]
-            scores = [
-                [f"{float(re.match(r'[0-9.]+', cell)[0]):.0f}" for cell in line[2:4]]
-                for line in section.lines
-            ]
-            maze = section.heading.removeprefix("antmaze-").removesuffix(", single goal")
-            assert row(maze, *map(" → ".join, scores[:-1]), scores[-1][0]) in README.read_text()
         else:
             assert row(section.heading, *section.lines[0][2:5]) in page
 
@@ -98,13 +92,19 @@ def test_the_demonstrations_page_has_its_runs_which_had_todays_defaults():
         assert learning_differences(stored, *asked) == ["eval.every", "eval.episodes"]
 
 
-def test_the_d4rl_page_has_the_trial_on_generated_data():
-    runs, page = readable(ROOT / "results" / "d4rl-generated-trial.zip"), ROOT / "docs" / "d4rl.md"
-    ours, cloning = (RunFolder(runs / name).summary() for name in ("o2o", "cloning"))
-    quoted = re.search(r"reached (\d+)%, where cloning scored (\d+)%.*? fell to (\d+)%", page.read_text())
-    scores = [ours["offline_score"], cloning["offline_score"], ours["final_score"]]
-    assert list(map(int, quoted.groups())) == pytest.approx(scores)
-    anchored = [
-        f"{x['eval/success']:.0%}" for x in RunFolder(runs / "anchored").metrics() if "eval/return" in x
-    ]
-    assert "scored {}, {} and {} at".format(*anchored) in page.read_text()
+def test_the_docs_have_the_antmaze_tables():
+    runs = d4rl_summary.read(ROOT / "results" / "d4rl-generated.zip")
+    assert "\n".join(d4rl_summary.headline(runs)) in README.read_text()
+    for table in (d4rl_summary.each_seed, d4rl_summary.trust):
+        assert "\n".join(table(runs)) in RESULTS.read_text()
+
+
+def test_trust_is_compared_on_the_seeds_that_both_methods_have():
+    regrets = {"o2o": [0.1, 0.3, 0.9], "calql": [0.3, 0.5], d4rl_summary.UNTRUSTING: [0.1, 0.3]}
+    runs = {
+        ("medium-play", method): {seed: {"regret": regret} for seed, regret in enumerate(each)}
+        for method, each in regrets.items()
+    }
+    against_calql, against_untrusting = d4rl_summary.trust(runs)[2:]
+    assert against_calql.startswith("|Cal-QL|2|0.50|-0.200")
+    assert against_untrusting.startswith("|β = 0|2|1.00|")
