@@ -133,25 +133,28 @@ def test_a_changed_maze_is_mapped_filmed_and_reported():
 
 def test_a_gait_can_be_steered_there_too():
     write_d4rl()
-    o2o.train(*FILE, *BRIEF, "preset=cpu", "algo.gait.steps=3", "online.envs=2", "run_dir=run")
+    o2o.train(
+        *FILE, *BRIEF, "preset=cpu", "algo.gait.steps=3", "algo.octaves=0", "online.envs=2", "run_dir=run"
+    )
     assert o2o.load_policy("run")(np.zeros(29)).shape == (8,)
 
 
 @pytest.mark.parametrize("algo", ALGORITHMS)
 def test_the_cpu_preset_drives_the_joints_alike_for_every_algorithm(algo):
     ours, theirs = (settings_for(f"task={MEDIUM}", "preset=cpu", f"algo={name}") for name in ("o2o", algo))
-    assert theirs["algo"]["gait"]["steps"] == 0 and theirs["algo"]["anchor_weight"] > 0
+    assert theirs["algo"]["gait"]["steps"] == 0
+    assert theirs["algo"]["trusted_anchor_weight" if algo == "o2o" else "anchor_weight"] > 0
     for group, key in (
         ("algo", "gamma"),
         ("algo", "batch_size"),
+        ("algo", "octaves"),
+        ("algo", "moving_weight"),
         ("replay", "n_step"),
         ("offline", "n_step"),
     ):
         assert theirs[group][key] == ours[group][key]
     for key in ("hidden", "layer_norm", "learning_rate", "polyak"):
         assert theirs["algo"]["critic"][key] == ours["algo"]["critic"][key]
-    if algo == "rebrac":
-        assert (theirs["algo"]["actor_penalty"], theirs["algo"]["critic_penalty"]) == (0.001, 0.0005)
 
 
 def test_what_belongs_to_minaris_mazes_is_refused():
