@@ -80,6 +80,14 @@ def test_the_results_page_has_rebracs_seeds_on_the_stand_in():
     assert "| rebrac | umaze | offline {3} | {0}, {1}, {2} |".format(*quoted.groups()) in table
 
 
+def test_the_results_page_has_the_main_run_on_the_stand_in():
+    summary = RunFolder(readable(ROOT / "results" / "d4rl-stand-ins.zip" / "o2o-0")).summary()
+    quoted = re.search(r"one seed pretrains to (\d+) .* it has only (\d+)", RESULTS.read_text())
+    assert list(map(int, quoted.groups())) == pytest.approx(
+        [summary["offline_score"], summary["final_score"]]
+    )
+
+
 def test_the_demonstrations_page_has_its_runs_which_had_todays_defaults():
     page, results = (ROOT / "docs" / "demonstrations.md").read_text(), ROOT / "results"
     demonstrated, mediocre = results / "demonstrations.zip", results / "mediocre-data.zip"
