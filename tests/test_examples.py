@@ -49,7 +49,8 @@ def test_the_d4rl_script_asks_for_the_stored_runs_with_their_settings():
         alike = [job for job in asked if named <= set(job)]
         assert alike
         if run["seed"] == 0:  # composing them all would be slow
-            assert any(not learning_differences(run, *job) for job in alike)
+            dropped = [] if run["offline"]["steps"] else ["algo.anchor_weight"]  # it needs pretraining
+            assert any(learning_differences(run, *job) == dropped for job in alike)
 
 
 def test_the_antmaze_script_asks_for_each_stored_run_once():
