@@ -155,6 +155,8 @@ def test_the_cpu_preset_drives_the_joints_alike_for_every_algorithm(algo):
         assert theirs[group][key] == ours[group][key]
     for key in ("hidden", "layer_norm", "learning_rate", "polyak"):
         assert theirs["algo"]["critic"][key] == ours["algo"]["critic"][key]
+    if algo == "rebrac":
+        assert (theirs["algo"]["actor_penalty"], theirs["algo"]["critic_penalty"]) == (0.02, 0.0)
 
 
 def test_what_belongs_to_minaris_mazes_is_refused():

@@ -75,6 +75,13 @@ def test_a_gradient_through_a_layer_skips_that_of_its_weights(monkeypatch):
 
 
 @pytest.mark.skipif(not kernels.processor().has_bfloat16, reason="needs a processor with bfloat16")
+def test_the_fused_bfloat16_layer_equals_the_plain_one():
+    x, weight, bias = (torch.randn(shape).bfloat16() for shape in ((256, 256), (256, 256), (256,)))
+    with torch.no_grad():
+        torch.testing.assert_close(kernels.layer(x, weight, bias, True), torch.addmm(bias, x, weight).relu())
+
+
+@pytest.mark.skipif(not kernels.processor().has_bfloat16, reason="needs a processor with bfloat16")
 def test_the_fused_bfloat16_layers_give_the_plain_ones_losses_and_gradients(monkeypatch):
     settings = (PAPER, "algo=calql", "algo.critic.precision=bfloat16")
     pretend(monkeypatch)
