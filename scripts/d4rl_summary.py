@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -11,8 +10,10 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+import o2o
+from o2o.errors import O2OError
 from o2o.report import intervals
-from o2o.runs.archive import readable
+from o2o.report.groups import Task
 from o2o.runs.folder import RunFolder
 
 MAZES = ("umaze", "medium-play", "large-play")
@@ -30,15 +31,22 @@ NAMES = {
 Runs = dict[tuple[str, str], dict[int, dict[str, Any]]]  # summaries, by maze and method, and then by seed
 
 
+def by_cell(tasks: list[Task]) -> Runs:
+    """A cell's runs differ only by seed, since a report keeps all others apart."""
+    mazes, runs = {f"antmaze-{maze}-v2": maze for maze in MAZES}, {}
+    for task, group in [(each, group) for each in tasks for group in each.groups if group.runs]:
+        method = UNTRUSTING if group.value("algo.beta") == "0" else group.algorithm
+        maze = mazes.get(task.settings["task.name"])
+        if maze is None or method not in NAMES:
+            raise O2OError(f"The table has no place for {group.label} on {task.label}.")
+        if (maze, method) in runs:
+            raise O2OError(f"{NAMES[method]} has run on {maze} in several ways. o2o report shows them apart.")
+        runs[maze, method] = {run.seed: RunFolder(run.path).summary() or {} for run in group.runs}
+    return runs
+
+
 def read(results: Path) -> Runs:
-    runs: Runs = defaultdict(dict)
-    for folder in map(RunFolder, readable(results).iterdir()):
-        if folder.path.is_dir() and (summary := folder.summary()):
-            settings = folder.settings()
-            maze = settings["task"]["name"].removeprefix("antmaze-").removesuffix("-v2")
-            method = UNTRUSTING if settings["algo"].get("beta") == 0 else settings["algo"]["name"]
-            runs[maze, method][settings["seed"]] = summary
-    return {key: dict(sorted(seeds.items())) for key, seeds in runs.items()}
+    return by_cell(o2o.read_report(results).tasks)
 
 
 def _lines(heading: list[str], rows: list[list[str]]) -> list[str]:
@@ -72,10 +80,12 @@ def each_seed(runs: Runs) -> list[str]:
 
 
 def trust(runs: Runs) -> list[str]:
-    ours, rows = runs["medium-play", "o2o"], []
+    ours, rows = runs.get(("medium-play", "o2o"), {}), []
     for method in ("calql", UNTRUSTING):
-        theirs = runs["medium-play", method]
+        theirs = runs.get(("medium-play", method), {})
         pairs = np.array([(ours[s]["regret"], theirs[s]["regret"]) for s in ours if s in theirs])
+        if not len(pairs):
+            continue
         gap = intervals.mean((pairs[:, 0] - pairs[:, 1]).tolist(), (-1, 1)).text(3, signed=True)
         rows.append([NAMES[method], str(len(pairs)), f"{np.divide(*pairs.mean(0)):.2f}", gap])
     return _lines(["`o2o`'s regret against", "seeds", "ratio", "difference"], rows)
@@ -84,7 +94,17 @@ def trust(runs: Runs) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path, help="the sweep's folder, or a zip of its runs")
-    runs = read(parser.parse_args().runs)
+    try:
+        report = o2o.read_report(parser.parse_args().runs)
+        runs = by_cell(report.tasks)
+    except O2OError as error:
+        sys.exit(f"error: {error}")
+    print(
+        *(f"warning: {each}" for each in report.warnings),
+        *(task.label for task in report.tasks),
+        "",
+        sep="\n",
+    )
     for table in (headline, each_seed, trust):
         print(*table(runs), "", sep="\n")
 

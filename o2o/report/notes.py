@@ -7,7 +7,7 @@ from o2o.report import provenance
 from o2o.report.differences import learning_differences, renamed
 from o2o.report.groups import Group, Task
 from o2o.report.settings import describe
-from o2o.report.task_names import unsaid_of_tasks
+from o2o.report.task_names import not_the_benchmark, unsaid_of_tasks
 
 
 def notes_on(groups: Collection[Group], everywhere: Sequence[Task]) -> list[str]:
@@ -16,6 +16,7 @@ def notes_on(groups: Collection[Group], everywhere: Sequence[Task]) -> list[str]
     shared = tasks[0].groups[0].shared
     notes = [f"Every run has {describe(shared, ', ')}."] * bool(shared)
     for source in (
+        not_the_benchmark,
         unsaid_of_tasks,
         renamed,
         learning_differences,

@@ -48,13 +48,23 @@ def unsaid_of_tasks(tasks: Sequence[Task]) -> Iterator[str]:
             yield f"{'Every task' if is_everywhere else '; '.join(task.label for task in alike)}: {unsaid}."
 
 
+def not_the_benchmark(tasks: Sequence[Task]) -> Iterator[str]:
+    if names := dict.fromkeys(_plain_name(task) for task in tasks if _replaces_official_file(task)):
+        yield f"Not on D4RL's official file, so not comparable with published scores: {'; '.join(names)}."
+
+
+def _replaces_official_file(task: Task) -> bool:
+    name = task.settings["task.name"]
+    return name in D4RL_TASKS and PurePath(task.dataset).name not in (name, D4RL_TASKS[name].file_name)
+
+
 def _plain_name(task: Task) -> str:
     """A family's member goes by its dataset: a Minari id without its source, or a file's name."""
     name, data = task.settings["task.name"], PurePath(task.dataset)
     if name == "custom":
         return task.settings.get("task.env_id", data.name)
-    if name in D4RL_TASKS and data.name not in (name, D4RL_TASKS[name].file_name):
-        return f"{name} on {data.name}"  # whose score is not the benchmark's
+    if _replaces_official_file(task):
+        return f"{name} on {data.name}"
     if "task.goal" in task.settings or not is_shipped("task", name):
         return name
     return data.name if data.suffix else "/".join(data.parts[-2:])

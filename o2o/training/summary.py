@@ -42,10 +42,10 @@ def describe_plan(experiment: Experiment, is_recorded: bool = False) -> str:
             for name, (value, cause) in fixed.items()
             if usual.get(name) != value
         ]
-        pretraining += [f"so {' and '.join(forced)}"] * bool(forced)
         pretraining += [
             f"since {key} is for the algorithms that pretrain" for key in experiment.composed.set_aside[:1]
         ]
+        pretraining += [f"so {' and '.join(forced)}"] * bool(forced)
     fine_tuning = [
         f"{online.steps:,} steps" + f" in {online.envs} environments" * (online.envs > 1),
         f"an update every {online.steps_per_update}" * (online.steps_per_update > 1),
