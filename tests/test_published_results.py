@@ -107,6 +107,14 @@ def test_the_docs_have_the_antmaze_tables():
         assert "\n".join(table(runs)) in RESULTS.read_text()
 
 
+def test_the_results_page_has_the_small_presets_runs_on_stand_ins():
+    runs = d4rl_summary.read(ROOT / "results" / "d4rl-stand-ins-cpu.zip")
+    for maze in d4rl_summary.MAZES:
+        run = runs[maze, "o2o"][0]
+        scores = f"{run['offline_score']:.0f} → {run['final_score']:.0f} on {maze.removesuffix('-play')}"
+        assert scores in RESULTS.read_text()
+
+
 def test_trust_is_compared_on_the_seeds_that_both_methods_have():
     regrets = {"o2o": [0.1, 0.3, 0.9], "calql": [0.3, 0.5], d4rl_summary.UNTRUSTING: [0.1, 0.3]}
     runs = {
