@@ -161,3 +161,8 @@ def test_a_loss_without_metrics_is_refused_in_one_line(name, monkeypatch):
     monkeypatch.setattr(agent, name, lambda batch: whole(batch)[0])
     with pytest.raises(O2OError, match="SAC's losses must return a tensor and a dict of metrics"):
         agent.update([make_batch()])
+
+
+@pytest.mark.parametrize(("algo", "steps"), [("calql", 10), ("fql", 10), ("rebrac", 10), ("iql", 1)])
+def test_on_the_point_each_has_the_targets_that_its_tuning_chose(algo, steps):
+    assert settings_for("task=pointmaze-medium", f"algo={algo}")["replay"]["n_step"] == steps

@@ -9,9 +9,8 @@ when:
     algo.actor.learning_rate: 3.0e-3
   algo=cql: *quick
   algo=wsrl: *quick
-  algo=iql: &quick_online  # in fine-tuning alone, as the trust study tuned it
+  algo=fql: &quick_online  # in fine-tuning alone, as the trust study tuned it. IQL does better without
     replay.n_step: 10
     algo.online.critic: {learning_rate: 3.0e-3, polyak: 0.05}
     algo.online.actor.learning_rate: 3.0e-3
-  algo=fql: *quick_online
   algo=rebrac: *quick_online
